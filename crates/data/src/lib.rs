@@ -1,0 +1,1 @@
+//! Training examples from files, and the noise that corrupts them.

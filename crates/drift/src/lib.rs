@@ -1,0 +1,1 @@
+//! Drift detectors for streams of numbers.

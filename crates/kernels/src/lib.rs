@@ -1,0 +1,1 @@
+//! SIMD loops for training small neural networks.

@@ -1,0 +1,1 @@
+//! Convolutional and dense auto-encoders, on candle and on a tuned CPU engine.

@@ -1,0 +1,1 @@
+//! The training loop: draw, corrupt, step, rescore, watch.

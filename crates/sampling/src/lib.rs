@@ -1,0 +1,1 @@
+//! Weighted sampling with weights that change.

@@ -1,0 +1,3 @@
+//! Experiments, figures and benchmarks.
+
+fn main() {}
