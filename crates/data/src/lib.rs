@@ -1,1 +1,11 @@
 //! Training examples from files, and the noise that corrupts them.
+
+mod error;
+mod examples;
+pub mod idx;
+mod noise;
+
+pub use error::{Error, Problem};
+pub use examples::{Examples, Labelled};
+pub use limpid_kernels::Shape;
+pub use noise::Noise;

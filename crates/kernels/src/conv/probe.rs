@@ -1,0 +1,37 @@
+//! Reading a workspace, for optimizers that follow the curvature.
+
+use super::{Chain, Scale, Workspace};
+
+impl Chain {
+    /// Writes the 3x3 patch that `layer` saw at one of its positions in the latest image.
+    pub fn patch(&self, space: &Workspace, layer: usize, y: usize, x: usize, patch: &mut [f32]) {
+        let Some(input) = layer.checked_sub(1).map(|before| &space.features[before]) else {
+            for (index, value) in patch.iter_mut().enumerate() {
+                *value = self.first.patch_value(&space.first, index, y, x);
+            }
+            return;
+        };
+        let conv = self.layers[layer];
+        // Counted from the border.
+        let source = |at: usize| if conv.scale == Scale::Up { at.div_ceil(2) } else { at };
+        for (tap, values) in patch.chunks_exact_mut(conv.input.channels).enumerate() {
+            let at = source(y + tap / 3) * input.down + source(x + tap % 3) * input.across;
+            values.copy_from_slice(&input.values[at..][..values.len()]);
+        }
+    }
+
+    /// For each filter of a hidden `layer`, adds to `squares` the squared gradients of its sums at
+    /// all positions, from the latest backward pass.
+    pub fn add_squared_gradients(&self, space: &Workspace, layer: usize, squares: &mut [f32]) {
+        let output = &space.features[layer];
+        for y in 0..output.conv.output.height {
+            let pixels = output.at(y, 0)..output.at(y, output.conv.output.width);
+            let values = output.values[pixels.clone()].chunks_exact(output.across);
+            for (values, gradients) in values.zip(output.gradients[pixels].chunks_exact(output.across)) {
+                for ((square, &value), gradient) in squares.iter_mut().zip(values).zip(gradients) {
+                    *square += if value > 0.0 { gradient * gradient } else { 0.0 };
+                }
+            }
+        }
+    }
+}

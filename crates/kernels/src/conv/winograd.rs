@@ -1,0 +1,276 @@
+//! A hidden layer: transform tiles of the input, multiply at each point, and transform back.
+
+use super::features::Features;
+use super::grid::Grid;
+use super::transform::{Plain, Scheme, TILE, Upsampled, both_axes};
+use super::{Conv, Scale, pad_rows, take_rows};
+use crate::lanes::{Buffer, LANES, V, load, padded, spread, store, zeros};
+use crate::tiled::{Product, Write};
+use fearless_simd::prelude::*;
+
+/// Tiles that go through the three stages together. More would fall out of the cache, and fewer
+/// would not repay loading the weights.
+const MOST_TILES: usize = 24;
+
+#[derive(Debug)]
+pub(super) struct Weights {
+    conv: Conv,
+    /// The padded numbers of input channels and of filters.
+    channels: usize,
+    filters: usize,
+    points: usize,
+    /// The row and column of each tile's first output.
+    tiles: Vec<[usize; 2]>,
+    /// Tiles in a chunk.
+    chunk: usize,
+    /// The parameters, with padded rows.
+    matrix: Buffer,
+    /// The taps by filter and padded channel.
+    flipped: Buffer,
+    /// The transformed taps, by point, channel and padded filter.
+    forward: Buffer,
+    /// The same by point, filter and padded channel.
+    backward: Buffer,
+}
+
+#[derive(Debug)]
+pub(super) struct Scratch {
+    /// The transformed input by chunk, point, tile and channel; then its gradient.
+    inputs: Buffer,
+    /// The gradient of `Weights::forward`.
+    point_gradient: Buffer,
+    /// The gradient of `Weights::matrix`. Only the bias is kept up to date.
+    gradient: Buffer,
+}
+
+/// Calls a method with the scheme and the pooling of this layer.
+macro_rules! with_scheme {
+    ($self:ident.$method:ident($($argument:expr),*)) => {
+        match $self.conv.scale {
+            Scale::Same => $self.$method::<S, Plain, 6, 6, false>($($argument),*),
+            Scale::Down => $self.$method::<S, Plain, 6, 6, true>($($argument),*),
+            Scale::Up => $self.$method::<S, Upsampled, 4, 5, false>($($argument),*),
+        }
+    };
+}
+
+impl Weights {
+    pub(super) fn new(conv: Conv) -> Self {
+        let (height, width) = conv.positions();
+        let tiles: Vec<_> = (0..height).step_by(TILE).flat_map(|y| (0..width).step_by(TILE).map(move |x| [y, x])).collect();
+        let (channels, filters) = (padded(conv.input.channels), padded(conv.output.channels));
+        let points = if conv.scale == Scale::Up { 5 * 5 } else { 6 * 6 };
+        Self {
+            conv,
+            channels,
+            filters,
+            points,
+            chunk: tiles.len().div_ceil(tiles.len().div_ceil(MOST_TILES)),
+            tiles,
+            matrix: zeros((9 * conv.input.channels + 1) * filters),
+            flipped: zeros(9 * conv.output.channels * channels),
+            forward: zeros(points * spread(conv.input.channels * filters)),
+            backward: zeros(points * spread(conv.output.channels * channels)),
+        }
+    }
+
+    /// Input pixels from one tile to the next.
+    pub(super) fn stride(&self) -> usize {
+        if self.conv.scale == Scale::Up { TILE / 2 } else { TILE }
+    }
+
+    /// Floats from point to point of a chunk's inputs, and of its products.
+    #[inline(always)]
+    fn point_strides(&self) -> (usize, usize) {
+        (spread(self.chunk * self.channels), spread(self.chunk * self.filters))
+    }
+
+    pub(super) fn products_len(&self) -> usize {
+        self.points * self.point_strides().1
+    }
+
+    pub(super) fn scratch(&self) -> Scratch {
+        Scratch {
+            inputs: zeros(self.tiles.len().div_ceil(self.chunk) * self.points * self.point_strides().0),
+            point_gradient: zeros(self.forward.len()),
+            gradient: zeros(self.matrix.len()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(&mut self, simd: S, matrix: &[f32]) {
+        let (channels, filters) = (self.conv.input.channels, self.conv.output.channels);
+        pad_rows(&mut self.matrix, matrix, filters);
+        for (taps, flipped) in matrix.chunks_exact(channels * filters).zip(self.flipped.chunks_exact_mut(filters * self.channels)) {
+            for (channel, row) in taps.chunks_exact(filters).enumerate() {
+                for (flipped, &weight) in flipped.chunks_exact_mut(self.channels).zip(row) {
+                    flipped[channel] = weight;
+                }
+            }
+        }
+        let taps = &self.matrix[..9 * channels * self.filters];
+        for (taps, points) in [(taps, &mut self.forward), (&self.flipped[..], &mut self.backward)] {
+            match self.conv.scale {
+                Scale::Up => transform_taps::<S, Upsampled, 4, 5>(simd, taps, points),
+                _ => transform_taps::<S, Plain, 6, 6>(simd, taps, points),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn take_gradient<S: Simd>(&self, simd: S, scratch: &mut Scratch, matrix: &mut [f32]) {
+        let taps = &mut scratch.gradient[..9 * self.conv.input.channels * self.filters];
+        match self.conv.scale {
+            Scale::Up => gather_taps::<S, Upsampled, 4, 5>(simd, taps, &scratch.point_gradient),
+            _ => gather_taps::<S, Plain, 6, 6>(simd, taps, &scratch.point_gradient),
+        }
+        scratch.point_gradient.fill(0.0);
+        take_rows(matrix, &mut scratch.gradient, self.conv.output.channels);
+    }
+
+    #[inline(always)]
+    pub(super) fn forward<S: Simd>(&self, simd: S, scratch: &mut Scratch, products: &mut [f32], input: &Features, output: &mut Features) {
+        let (input_stride, product_stride) = self.point_strides();
+        for (tiles, inputs) in self.tiles.chunks(self.chunk).zip(scratch.inputs.chunks_exact_mut(self.points * input_stride)) {
+            with_scheme!(self.transform_input(simd, tiles, input, inputs));
+            Product {
+                batches: self.points,
+                rows: tiles.len(),
+                depth: self.conv.input.channels,
+                columns: self.filters,
+                a: [input_stride, self.channels, 1],
+                b: [self.forward.len() / self.points, self.filters],
+                c: [product_stride, self.filters],
+                write: Write::Replace,
+            }
+            .run(simd, inputs, &self.forward, products);
+            with_scheme!(self.write_output(simd, tiles, products, output));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, products: &mut [f32], input: &mut Features, output: &Features) {
+        let (input_stride, product_stride) = self.point_strides();
+        let bias = &mut scratch.gradient[self.matrix.len() - self.filters..];
+        input.gradients.fill(0.0);
+        for (tiles, inputs) in self.tiles.chunks(self.chunk).zip(scratch.inputs.chunks_exact_mut(self.points * input_stride)) {
+            with_scheme!(self.read_gradient(simd, tiles, output, products, bias));
+            Product {
+                batches: self.points,
+                rows: self.conv.input.channels,
+                depth: tiles.len(),
+                columns: self.filters,
+                a: [input_stride, 1, self.channels],
+                b: [product_stride, self.filters],
+                c: [self.forward.len() / self.points, self.filters],
+                write: Write::Add,
+            }
+            .run(simd, inputs, products, &mut scratch.point_gradient);
+            Product {
+                batches: self.points,
+                rows: tiles.len(),
+                depth: self.conv.output.channels,
+                columns: self.channels,
+                a: [product_stride, self.filters, 1],
+                b: [self.backward.len() / self.points, self.channels],
+                c: [input_stride, self.channels],
+                write: Write::Replace,
+            }
+            .run(simd, products, &self.backward, inputs);
+            with_scheme!(self.scatter_gradient(simd, tiles, inputs, input));
+        }
+    }
+
+    /// Where the window of the tile at `y`, `x` starts in the input, whose border it includes.
+    #[inline(always)]
+    fn window_start<const W: usize>(input: &Features, [y, x]: [usize; 2]) -> usize {
+        (y * input.down + x * input.across) / TILE * (W - 2)
+    }
+
+    #[inline(always)]
+    fn transform_input<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], input: &Features, inputs: &mut [f32]) {
+        let (stride, channels) = (self.point_strides().0, self.channels);
+        let (values, down) = (&input.values[..], input.down);
+        for (tile, &corner) in tiles.iter().enumerate() {
+            let start = Self::window_start::<W>(input, corner);
+            for channel in (0..channels).step_by(LANES) {
+                let window = Grid::<_, W>::new(&values[start + channel..], down, channels);
+                let mut points = Grid::<_, P>::new(&mut inputs[tile * channels + channel..], P * stride, stride);
+                both_axes!(simd, T::input, W => P, |y, x| window.get(simd, y, x), |value| points.set(y, x, value));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scatter_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], inputs: &[f32], input: &mut Features) {
+        let (stride, channels, down) = (self.point_strides().0, self.channels, input.down);
+        for (tile, &corner) in tiles.iter().enumerate() {
+            let start = Self::window_start::<W>(input, corner);
+            for channel in (0..channels).step_by(LANES) {
+                let mut window = Grid::<_, W>::new(&mut input.gradients[start + channel..], down, channels);
+                let points = Grid::<_, P>::new(&inputs[tile * channels + channel..], P * stride, stride);
+                both_axes!(simd, T::input_transposed, P => W, |y, x| points.get(simd, y, x), |value| window.set(y, x, window.get(simd, y, x) + value));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_output<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], products: &[f32], output: &mut Features) {
+        let (stride, filters) = (self.point_strides().1, self.filters);
+        let biases = &self.matrix[self.matrix.len() - filters..];
+        let mut output = output.writer();
+        for (tile, &[top, left]) in tiles.iter().enumerate() {
+            for filter in (0..filters).step_by(LANES) {
+                let points = Grid::<_, P>::new(&products[tile * filters + filter..], P * stride, stride);
+                let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
+                both_axes!(simd, T::output, P => TILE, |y, x| points.get(simd, y, x), |value| sums[y][x] = value);
+                let bias = load(simd, biases, filter);
+                for quarter in 0..4 {
+                    let (y, x) = (quarter & 2, quarter % 2 * 2);
+                    let window = [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]];
+                    output.write::<S, POOL>([top + y, left + x, filter], window, bias);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], output: &Features, products: &mut [f32], biases: &mut [f32]) {
+        let (stride, filters) = (self.point_strides().1, self.filters);
+        let output = output.reader();
+        for (tile, &[top, left]) in tiles.iter().enumerate() {
+            for filter in (0..filters).step_by(LANES) {
+                let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
+                let mut bias = load(simd, biases, filter);
+                for quarter in 0..4 {
+                    let (y, x) = (quarter & 2, quarter % 2 * 2);
+                    [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]] = output.read::<S, POOL>([top + y, left + x, filter], &mut bias);
+                }
+                store(biases, filter, bias);
+                let mut points = Grid::<_, P>::new(&mut products[tile * filters + filter..], P * stride, stride);
+                both_axes!(simd, T::output_transposed, TILE => P, |y, x| sums[y][x], |value| points.set(y, x, value));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(simd: S, taps: &[f32], points: &mut [f32]) {
+    let (len, stride) = (taps.len() / 9, points.len() / (P * P));
+    for at in (0..len).step_by(LANES) {
+        let taps = Grid::<_, 3>::new(&taps[at..], 3 * len, len);
+        let mut points = Grid::<_, P>::new(&mut points[at..], P * stride, stride);
+        both_axes!(simd, T::filter, 3 => P, |y, x| taps.get(simd, y, x), |value| points.set(y, x, value));
+    }
+}
+
+/// The transpose of [`transform_taps`].
+#[inline(always)]
+fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(simd: S, taps: &mut [f32], points: &[f32]) {
+    let (len, stride) = (taps.len() / 9, points.len() / (P * P));
+    for at in (0..len).step_by(LANES) {
+        let mut taps = Grid::<_, 3>::new(&mut taps[at..], 3 * len, len);
+        let points = Grid::<_, P>::new(&points[at..], P * stride, stride);
+        both_axes!(simd, T::filter_transposed, P => 3, |y, x| points.get(simd, y, x), |value| taps.set(y, x, value));
+    }
+}

@@ -1,0 +1,170 @@
+//! The description of a model, which every interpreter reads.
+
+use crate::{Activation, Conv, Error, Loss, Scale, Shape};
+use std::ops::Range;
+
+/// One matrix of parameters, and what is done with it.
+///
+/// The matrix is row-major, with a column for each filter or unit. Its last row is the bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    /// A 3x3 convolution, followed by ReLU unless it is the last layer.
+    Conv(Conv),
+    /// A fully connected layer.
+    Dense {
+        /// Values that it reads.
+        inputs: usize,
+        /// Values that it gives.
+        units: usize,
+        /// `Identity` in the last layer, whose output function belongs to the [`Loss`].
+        activation: Activation,
+    },
+}
+
+impl Layer {
+    /// What it reads.
+    pub fn input(&self) -> Shape {
+        match *self {
+            Self::Conv(conv) => conv.input,
+            Self::Dense { inputs, .. } => Shape::flat(inputs),
+        }
+    }
+
+    /// What it gives.
+    pub fn output(&self) -> Shape {
+        match *self {
+            Self::Conv(conv) => conv.output,
+            Self::Dense { units, .. } => Shape::flat(units),
+        }
+    }
+
+    /// The rows and columns of its matrix.
+    pub fn matrix(&self) -> (usize, usize) {
+        (self.taps() * self.input().channels + 1, self.output().channels)
+    }
+
+    /// The size of its matrix.
+    pub fn parameter_count(&self) -> usize {
+        self.matrix().0 * self.matrix().1
+    }
+
+    pub(crate) fn taps(&self) -> usize {
+        if matches!(self, Self::Conv(_)) { 9 } else { 1 }
+    }
+}
+
+/// A chain of layers, all convolutional or all dense, and a loss.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Architecture {
+    layers: Vec<Layer>,
+    loss: Loss,
+}
+
+impl Architecture {
+    /// The limit on a model's parameters, and on the values of all its layers for one example.
+    pub const MOST_VALUES: usize = 1 << 28;
+
+    /// Duda and Wang's network for MNIST, `conv:16,8,8`, with 2,561 parameters.
+    pub fn paper() -> Self {
+        let digit = Shape { channels: 1, height: 28, width: 28 };
+        Self { layers: conv_layers(digit, &[16, 8, 8]), loss: Loss::CrossEntropy }
+    }
+
+    /// A convolutional auto-encoder for images of any size.
+    ///
+    /// The encoder has a convolution for each of `widths`, with pooling between them. The decoder
+    /// undoes each pooling by upsampling and a convolution, with the widths in reverse and the
+    /// image's channels last. So `[a, b, c]` gives filters `a, b, c, c, channels`.
+    pub fn conv(image: Shape, widths: &[usize], loss: Loss) -> Result<Self, Error> {
+        check_sizes(widths.len(), [image.channels, image.height, image.width].iter().chain(widths))?;
+        Self::checked(conv_layers(image, widths), loss)
+    }
+
+    /// A dense network. `widths` run from the input to the output.
+    pub fn dense(widths: &[usize], hidden: Activation, loss: Loss) -> Result<Self, Error> {
+        let depth = widths.len().saturating_sub(1);
+        check_sizes(depth, widths.iter())?;
+        let layer = |i: usize| Layer::Dense {
+            inputs: widths[i],
+            units: widths[i + 1],
+            activation: if i + 1 < depth { hidden } else { Activation::Identity },
+        };
+        Self::checked((0..depth).map(layer).collect(), loss)
+    }
+
+    pub(crate) fn checked(layers: Vec<Layer>, loss: Loss) -> Result<Self, Error> {
+        let values = |shape: Shape| shape.channels as f64 * shape.height as f64 * shape.width as f64;
+        let activations: f64 = layers.iter().map(|layer| values(layer.input()).max(values(layer.output()))).sum();
+        let parameters: f64 = layers.iter().map(|layer| layer.matrix().0 as f64 * layer.matrix().1 as f64).sum();
+        if activations.max(parameters) > Self::MOST_VALUES as f64 {
+            return Err(Error::TooLarge);
+        }
+        Ok(Self { layers, loss })
+    }
+
+    /// The layers, from the input on. There is at least one.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The output function and loss.
+    pub fn loss(&self) -> Loss {
+        self.loss
+    }
+
+    /// What the model reads. Images are planar: channel, row, column.
+    pub fn input(&self) -> Shape {
+        self.layers[0].input()
+    }
+
+    /// What the model gives.
+    pub fn output(&self) -> Shape {
+        self.layers[self.layers.len() - 1].output()
+    }
+
+    /// The size of all the matrices together.
+    pub fn parameter_count(&self) -> usize {
+        self.layers.iter().map(Layer::parameter_count).sum()
+    }
+
+    /// Each layer, with the place of its matrix among the parameters.
+    pub(crate) fn placed_layers(&self) -> impl Iterator<Item = (Layer, Range<usize>)> {
+        self.layers.iter().scan(0, |end, &layer| {
+            let start = *end;
+            *end += layer.parameter_count();
+            Some((layer, start..*end))
+        })
+    }
+}
+
+fn check_sizes<'a>(depth: usize, mut sizes: impl Iterator<Item = &'a usize> + Clone) -> Result<(), Error> {
+    if depth == 0 || sizes.clone().any(|&size| size == 0) {
+        Err(Error::Empty)
+    } else if sizes.any(|&size| size > Architecture::MOST_VALUES) {
+        Err(Error::TooLarge)
+    } else {
+        Ok(())
+    }
+}
+
+fn conv_layers(image: Shape, widths: &[usize]) -> Vec<Layer> {
+    let mut layers = Vec::new();
+    let mut input = image;
+    let mut push = |size: Shape, channels, scale| {
+        let output = Shape { channels, ..size };
+        layers.push(Layer::Conv(Conv { input, output, scale }));
+        input = output;
+    };
+    let halve = |size: &Shape| Some(Shape { height: size.height.div_ceil(2), width: size.width.div_ceil(2), ..*size });
+    let sizes: Vec<_> = std::iter::successors(Some(image), halve).take(widths.len()).collect();
+    let deepest = widths.len() - 1;
+    for level in 0..deepest {
+        push(sizes[level + 1], widths[level], Scale::Down);
+    }
+    push(sizes[deepest], widths[deepest], Scale::Same);
+    for level in (1..deepest).rev() {
+        push(sizes[level], widths[level + 1], Scale::Up);
+    }
+    push(image, image.channels, if deepest == 0 { Scale::Same } else { Scale::Up });
+    layers
+}

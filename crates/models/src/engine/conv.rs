@@ -1,0 +1,147 @@
+//! Convolutional networks: each thread takes one image at a time through the whole pass.
+
+use super::{Batch, Interpreter, Probe, fill_signs};
+use crate::{Architecture, Conv, Isa, Layer, Loss};
+use limpid_kernels::conv::{Chain, Workspace};
+use limpid_kernels::vector::add_scaled;
+use rand::RngExt;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
+
+/// A probe looks at this many images, and takes this many patches in all from each layer.
+const PROBED_IMAGES: usize = 16;
+const PROBED_PATCHES: usize = 512;
+
+#[derive(Debug)]
+pub(super) struct ConvEngine {
+    isa: Isa,
+    loss: Loss,
+    layers: Vec<Conv>,
+    chain: Chain,
+    /// One for each thread, made when first needed.
+    workers: Vec<Mutex<Option<Worker>>>,
+    /// A gradient for each shard of the batch.
+    shard_gradients: Vec<f32>,
+}
+
+#[derive(Debug)]
+struct Worker {
+    space: Workspace,
+    input: Vec<f32>,
+    target: Vec<f32>,
+    logits: Vec<f32>,
+}
+
+/// The examples whose gradients one thread sums. Shards are added in order, and their size depends
+/// on the batch alone, so the number of threads cannot change the rounding.
+fn shard_len(batch: usize) -> usize {
+    (batch / 8).clamp(1, 8).max(batch.div_ceil(64))
+}
+
+impl ConvEngine {
+    pub(super) fn new(architecture: &Architecture, isa: Isa) -> Self {
+        let conv = |layer: &Layer| if let Layer::Conv(conv) = layer { Some(*conv) } else { None };
+        let layers: Vec<_> = architecture.layers().iter().filter_map(conv).collect();
+        let chain = Chain::new(isa, &layers);
+        Self { isa, loss: architecture.loss(), layers, chain, workers: Vec::new(), shard_gradients: Vec::new() }
+    }
+
+    fn prepare(&mut self, parameters: &[f32]) {
+        self.chain.load(parameters);
+        self.workers.resize_with(rayon::current_num_threads(), Mutex::default);
+    }
+
+    /// Lends the calling thread its own worker, whose memory is still in that core's cache.
+    fn with_worker<R>(&self, work: impl FnOnce(&mut Worker) -> R) -> R {
+        let slot = &self.workers[rayon::current_thread_index().unwrap_or(0) % self.workers.len()];
+        let image = || vec![0.0; self.layers[0].input.values()];
+        let new = || Worker { space: self.chain.workspace(), input: image(), target: image(), logits: image() };
+        work(slot.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(new))
+    }
+
+    fn run_shard(&self, batch: &dyn Batch, first: usize, losses: &mut [f32], gradient: Option<&mut [f32]>) {
+        self.with_worker(|Worker { space, input, target, logits }| {
+            for (position, loss) in (first..).zip(losses) {
+                batch.write(position, input, target);
+                self.chain.forward(space, input, logits);
+                *loss = self.loss.differentiate(self.isa, logits, target, 1.0 / batch.count() as f32);
+                if gradient.is_some() {
+                    self.chain.backward(space, logits);
+                }
+            }
+            if let Some(gradient) = gradient {
+                self.chain.take_gradient(space, gradient);
+            }
+        });
+    }
+
+    /// Adds the patches and squared gradients of the worker's latest image to `probes`.
+    fn read_probe(&self, worker: &Worker, patches: usize, probes: &mut [Probe], rng: &mut Xoshiro256PlusPlus) {
+        for (layer, (conv, probe)) in self.layers.iter().zip(probes).enumerate() {
+            let ((height, width), depth) = (conv.positions(), 9 * conv.input.channels);
+            for _ in 0..patches {
+                let start = probe.inputs.len();
+                probe.inputs.resize(start + depth + 1, 1.0);
+                let (y, x) = (rng.random_range(0..height), rng.random_range(0..width));
+                self.chain.patch(&worker.space, layer, y, x, &mut probe.inputs[start..][..depth]);
+            }
+            probe.sensitivity.resize(conv.output.channels, 0.0);
+            if layer + 1 < self.layers.len() {
+                self.chain.add_squared_gradients(&worker.space, layer, &mut probe.sensitivity);
+            } else {
+                for (sum, plane) in probe.sensitivity.iter_mut().zip(worker.logits.chunks(height * width)) {
+                    *sum += limpid_kernels::vector::dot(self.isa, plane, plane);
+                }
+            }
+        }
+    }
+}
+
+impl Interpreter for ConvEngine {
+    fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]) {
+        self.prepare(parameters);
+        let len = self.layers[0].input.values();
+        inputs.par_chunks(len).zip(logits.par_chunks_mut(len)).for_each(|(input, logits)| {
+            self.with_worker(|worker| self.chain.forward(&mut worker.space, input, logits));
+        });
+    }
+
+    fn run(&mut self, parameters: &[f32], batch: &dyn Batch, losses: &mut [f32], gradient: Option<&mut [f32]>) {
+        self.prepare(parameters);
+        let len = shard_len(losses.len());
+        let shards = losses.par_chunks_mut(len).enumerate().with_max_len(1);
+        let Some(gradient) = gradient else {
+            return shards.for_each(|(shard, losses)| self.run_shard(batch, shard * len, losses, None));
+        };
+        let mut parts = std::mem::take(&mut self.shard_gradients);
+        parts.resize(shards.len() * gradient.len(), 0.0);
+        shards.zip(parts.par_chunks_mut(gradient.len())).for_each(|((shard, losses), part)| {
+            self.run_shard(batch, shard * len, losses, Some(part));
+        });
+        gradient.fill(0.0);
+        parts.chunks(gradient.len()).for_each(|part| add_scaled(self.isa, gradient, 1.0, part));
+        self.shard_gradients = parts;
+    }
+
+    fn probe(&mut self, parameters: &[f32], batch: &dyn Batch, rng: &mut Xoshiro256PlusPlus) -> Vec<Probe> {
+        self.prepare(parameters);
+        let images = batch.count().min(PROBED_IMAGES);
+        let mut probes = vec![Probe::default(); self.layers.len()];
+        self.with_worker(|worker| {
+            for position in 0..images {
+                let Worker { space, input, target, logits } = worker;
+                batch.write(position, input, target);
+                self.chain.forward(space, input, logits);
+                fill_signs(target, rng);
+                self.loss.sample_curvature(self.isa, logits, target);
+                self.chain.backward(space, logits);
+                self.read_probe(worker, PROBED_PATCHES / images, &mut probes, rng);
+            }
+            // The signs' gradient must not reach the next training step.
+            self.chain.take_gradient(&mut worker.space, &mut vec![0.0; parameters.len()]);
+        });
+        probes.iter_mut().flat_map(|probe| &mut probe.sensitivity).for_each(|sum| *sum /= images as f32);
+        probes
+    }
+}
