@@ -42,7 +42,9 @@ pub enum Error {
         count: usize,
     },
     /// A noise level is out of range.
-    #[error("{0:?} is out of range: a deviation is finite and not negative, and a share lies in 0 to 1")]
+    #[error(
+        "{0:?} is out of range: a deviation is finite and not negative, and a share lies in 0 to 1"
+    )]
     Noise(crate::Noise),
 }
 
@@ -82,6 +84,9 @@ impl From<Error> for Problem {
 }
 
 /// Runs `read`, and blames its failure on `path`.
-pub(crate) fn in_file<T>(path: &Path, read: impl FnOnce() -> Result<T, Problem>) -> Result<T, Error> {
+pub(crate) fn in_file<T>(
+    path: &Path,
+    read: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Error> {
     read().map_err(|problem| Error::File { path: path.to_owned(), problem })
 }

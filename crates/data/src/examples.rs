@@ -23,7 +23,12 @@ enum Values {
 impl Examples {
     /// Examples whose bytes stand for values from 0 to 1.
     pub fn from_bytes(shape: Shape, values: Vec<u8>) -> Result<Self, Error> {
-        Ok(Self { shape, count: count(shape, values.len())?, range: 0.0..=1.0, values: Values::Bytes(values) })
+        Ok(Self {
+            shape,
+            count: count(shape, values.len())?,
+            range: 0.0..=1.0,
+            values: Values::Bytes(values),
+        })
     }
 
     /// Examples with these values.
@@ -32,7 +37,8 @@ impl Examples {
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::NotFinite(at / shape.values()));
         }
-        let (low, high) = values.iter().fold((f32::MAX, f32::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+        let (low, high) =
+            values.iter().fold((f32::MAX, f32::MIN), |(low, high), &x| (low.min(x), high.max(x)));
         Ok(Self { shape, count, range: low..=high, values: Values::Floats(values) })
     }
 
@@ -55,10 +61,17 @@ impl Examples {
     pub fn write(&self, index: usize, out: &mut [f32]) -> Result<(), Error> {
         let place = self.place(index)?;
         match &self.values {
-            Values::Bytes(values) => Isa::best().vectorize(#[inline(always)] || {
-                out.iter_mut().zip(&values[place]).for_each(|(out, &byte)| *out = f32::from(byte) * (1.0 / 255.0));
-            }),
-            Values::Floats(values) => out.iter_mut().zip(&values[place]).for_each(|(out, &value)| *out = value),
+            Values::Bytes(values) => Isa::best().vectorize(
+                #[inline(always)]
+                || {
+                    out.iter_mut()
+                        .zip(&values[place])
+                        .for_each(|(out, &byte)| *out = f32::from(byte) * (1.0 / 255.0));
+                },
+            ),
+            Values::Floats(values) => {
+                out.iter_mut().zip(&values[place]).for_each(|(out, &value)| *out = value)
+            }
         }
         Ok(())
     }
@@ -101,13 +114,21 @@ impl Examples {
 
     fn place(&self, index: usize) -> Result<std::ops::Range<usize>, Error> {
         let each = self.shape.values();
-        if index < self.count { Ok(index * each..(index + 1) * each) } else { Err(Error::NoSuchExample { index, count: self.count }) }
+        if index < self.count {
+            Ok(index * each..(index + 1) * each)
+        } else {
+            Err(Error::NoSuchExample { index, count: self.count })
+        }
     }
 }
 
 fn count(shape: Shape, values: usize) -> Result<usize, Error> {
     let each = shape.channels.saturating_mul(shape.height).saturating_mul(shape.width);
-    if values > 0 && values.is_multiple_of(each) { Ok(values / each) } else { Err(Error::Ragged { values, each }) }
+    if values > 0 && values.is_multiple_of(each) {
+        Ok(values / each)
+    } else {
+        Err(Error::Ragged { values, each })
+    }
 }
 
 /// Examples with a class for each.

@@ -29,7 +29,9 @@ pub fn read_images(path: &Path) -> Result<Examples, Error> {
 fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Vec<u8>), Problem> {
     let file = BufReader::new(File::open(path)?);
     let mut reader: Box<dyn Read> = match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("gz") => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+        Some(extension) if extension.eq_ignore_ascii_case("gz") => {
+            Box::new(flate2::bufread::MultiGzDecoder::new(file))
+        }
         _ => Box::new(file),
     };
     let mut word = || {
@@ -38,7 +40,9 @@ fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Ve
     };
     let (magic, expected) = (word()?, 0x0800 + AXES);
     if magic != expected {
-        return Err(Problem::Format(format!("not an IDX file of 8-bit {what}: it starts with {magic:#010x}, not {expected:#010x}")));
+        return Err(Problem::Format(format!(
+            "not an IDX file of 8-bit {what}: it starts with {magic:#010x}, not {expected:#010x}"
+        )));
     }
     let mut sizes = [0; AXES];
     for size in &mut sizes {
@@ -46,7 +50,9 @@ fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Ve
     }
     let len = sizes.iter().fold(1_u64, |len, &size| len.saturating_mul(size as u64));
     if !(1..=MOST_BYTES).contains(&len) {
-        return Err(Problem::Format(format!("its header gives the sizes {sizes:?}; we read from 1 byte to 16 GiB")));
+        return Err(Problem::Format(format!(
+            "its header gives the sizes {sizes:?}; we read from 1 byte to 16 GiB"
+        )));
     }
     // Memory grows with what is really there, whatever the header says.
     let mut values = Vec::new();
@@ -55,6 +61,8 @@ fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Ve
     match (values.len() as u64).cmp(&len) {
         std::cmp::Ordering::Less => Err(Problem::Cut),
         std::cmp::Ordering::Equal => Ok((sizes, values)),
-        std::cmp::Ordering::Greater => Err(Problem::Format(format!("it holds more than the sizes {sizes:?} in its header"))),
+        std::cmp::Ordering::Greater => {
+            Err(Problem::Format(format!("it holds more than the sizes {sizes:?} in its header")))
+        }
     }
 }

@@ -35,8 +35,12 @@ impl Noise {
         let (clean, noisy) = (&clean[..len], &mut noisy[..len]);
         match self {
             Self::None => noisy.copy_from_slice(clean),
-            Self::Gaussian(sigma) => add_gaussian(Isa::best(), rng.random(), sigma, f32::MIN..=f32::MAX, clean, noisy),
-            Self::Clipped(sigma) => add_gaussian(Isa::best(), rng.random(), sigma, 0.0..=1.0, clean, noisy),
+            Self::Gaussian(sigma) => {
+                add_gaussian(Isa::best(), rng.random(), sigma, f32::MIN..=f32::MAX, clean, noisy)
+            }
+            Self::Clipped(sigma) => {
+                add_gaussian(Isa::best(), rng.random(), sigma, 0.0..=1.0, clean, noisy)
+            }
             Self::Mask(share) => {
                 let bar = (share * 65_536.0) as u32;
                 for (noisy, clean) in noisy.chunks_mut(64).zip(clean.chunks(64)) {

@@ -23,7 +23,8 @@ impl Isa {
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let older: [Option<Level>; 0] = [];
-        let mut all: Vec<_> = [best].into_iter().chain(older.into_iter().flatten()).map(Self).collect();
+        let mut all: Vec<_> =
+            [best].into_iter().chain(older.into_iter().flatten()).map(Self).collect();
         all.dedup_by_key(|isa| isa.name());
         all
     }

@@ -96,27 +96,46 @@ fn cross_entropy<S: Simd>(simd: S, logits: &mut [f32], targets: &[f32], scale: f
     let mut sum = V::splat(simd, 0.0);
     for (logits, targets) in logits.chunks_mut(RUN).zip(targets.chunks(RUN)) {
         let mut product = V::splat(simd, 1.0);
-        map_pairs(simd, logits, targets, [-100.0, 0.0], #[inline(always)] |z, target| {
-            let tail = exp_neg_abs(z);
-            product *= tail + 1.0;
-            sum += relu(z) - z * target;
-            (sigmoid_from(z, tail) - target) * scale
-        });
+        map_pairs(
+            simd,
+            logits,
+            targets,
+            [-100.0, 0.0],
+            #[inline(always)]
+            |z, target| {
+                let tail = exp_neg_abs(z);
+                product *= tail + 1.0;
+                sum += relu(z) - z * target;
+                (sigmoid_from(z, tail) - target) * scale
+            },
+        );
         sum += ln(product);
     }
     sum.reduce_sum()
 }
 
 #[inline(always)]
-fn squared<S: Simd, const SIGMOID: bool>(simd: S, logits: &mut [f32], targets: &[f32], scale: f32) -> f32 {
+fn squared<S: Simd, const SIGMOID: bool>(
+    simd: S,
+    logits: &mut [f32],
+    targets: &[f32],
+    scale: f32,
+) -> f32 {
     let mut sum = V::splat(simd, 0.0);
     let filler = [0.0, if SIGMOID { 0.5 } else { 0.0 }];
-    map_pairs(simd, logits, targets, filler, #[inline(always)] |z, target| {
-        let output = if SIGMOID { sigmoid(z) } else { z };
-        let error = output - target;
-        sum = error.mul_add(error, sum);
-        let gradient = error * (2.0 * scale);
-        if SIGMOID { gradient * (output - output * output) } else { gradient }
-    });
+    map_pairs(
+        simd,
+        logits,
+        targets,
+        filler,
+        #[inline(always)]
+        |z, target| {
+            let output = if SIGMOID { sigmoid(z) } else { z };
+            let error = output - target;
+            sum = error.mul_add(error, sum);
+            let gradient = error * (2.0 * scale);
+            if SIGMOID { gradient * (output - output * output) } else { gradient }
+        },
+    );
     sum.reduce_sum()
 }

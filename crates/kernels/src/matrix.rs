@@ -44,11 +44,17 @@ fn multiply(out: MatMut<f32>, accum: Accum, factor: f32, a: MatRef<f32>, b: MatR
     } else if rows > columns {
         let cut = (rows / 2).next_multiple_of(8);
         let ((top, bottom), (a_top, a_bottom)) = (out.split_at_row_mut(cut), a.split_at_row(cut));
-        rayon::join(|| multiply(top, accum, factor, a_top, b), || multiply(bottom, accum, factor, a_bottom, b));
+        rayon::join(
+            || multiply(top, accum, factor, a_top, b),
+            || multiply(bottom, accum, factor, a_bottom, b),
+        );
     } else {
         let cut = (columns / 2).next_multiple_of(16);
         let ((left, right), (b_left, b_right)) = (out.split_at_col_mut(cut), b.split_at_col(cut));
-        rayon::join(|| multiply(left, accum, factor, a, b_left), || multiply(right, accum, factor, a, b_right));
+        rayon::join(
+            || multiply(left, accum, factor, a, b_left),
+            || multiply(right, accum, factor, a, b_right),
+        );
     }
 }
 
@@ -64,6 +70,7 @@ pub fn eigen(symmetric: Matrix) -> Option<(Vec<f32>, Vec<f32>)> {
     let scaled = faer::Mat::from_fn(size, size, |i, j| symmetric.0[(j, i)] / scale);
     let found = scaled.self_adjoint_eigen(Side::Lower).ok()?;
     let values = found.S().column_vector().iter().map(|value| value * scale).collect();
-    let vectors: Vec<f32> = found.U().col_iter().flat_map(|vector| vector.iter().copied()).collect();
+    let vectors: Vec<f32> =
+        found.U().col_iter().flat_map(|vector| vector.iter().copied()).collect();
     vectors.iter().all(|x| x.is_finite()).then_some((values, vectors))
 }

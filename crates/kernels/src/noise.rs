@@ -58,7 +58,8 @@ impl<S: Simd> Generator<S> {
         let radius = (ln(uniform) * -2.0).abs().sqrt();
         let angle = (second >> 8).to_float::<V<S>>() * (std::f32::consts::PI * STEP);
         let square = angle * angle;
-        let sine = polynomial(square, [1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0]);
+        let sine =
+            polynomial(square, [1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0]);
         let cosine = polynomial(square, [1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0]);
         (radius * sine * angle).store_slice(&mut out[..LANES]);
         (radius * cosine).copysign(first.bitcast::<V<S>>()).store_slice(&mut out[LANES..]);

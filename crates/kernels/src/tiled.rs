@@ -51,7 +51,12 @@ impl Product {
 
     /// Covers `columns` with tiles one, two or three vectors wide.
     #[inline(never)]
-    fn columns<S: Simd, V: SimdFloat<S, Element = f32>>(&self, simd: S, operands: &mut Operands, columns: Range<usize>) {
+    fn columns<S: Simd, V: SimdFloat<S, Element = f32>>(
+        &self,
+        simd: S,
+        operands: &mut Operands,
+        columns: Range<usize>,
+    ) {
         assert!(self.columns.is_multiple_of(LANES));
         let vectors = columns.len() / V::LEN;
         if vectors == 1 {
@@ -65,7 +70,12 @@ impl Product {
 
     /// Covers the rows with tiles of nearly equal height, since a short one cannot hide latency.
     #[inline(always)]
-    fn rows<S: Simd, V: SimdFloat<S, Element = f32>, const WIDE: usize>(&self, simd: S, operands: &mut Operands, columns: Range<usize>) {
+    fn rows<S: Simd, V: SimdFloat<S, Element = f32>, const WIDE: usize>(
+        &self,
+        simd: S,
+        operands: &mut Operands,
+        columns: Range<usize>,
+    ) {
         if columns.is_empty() || self.rows == 0 {
             return;
         }
@@ -102,28 +112,31 @@ impl Product {
         assert!(batch * this.b[0] + step * this.b[1] + columns.end <= b.len());
         assert!(batch * this.c[0] + row * this.c[1] + columns.end <= c.len());
         let (a, b, c) = (a.as_ptr(), b.as_ptr(), c.as_mut_ptr());
-        simd.vectorize(#[inline(always)] move || {
-            for batch in 0..this.batches {
-                let mut column = columns.start;
-                while column < columns.end {
-                    let mut row = rows.start;
-                    while row < rows.end {
-                        // SAFETY: the tile lies within `rows` and `columns`, and the assertions
-                        // above cover the last element of each operand.
-                        unsafe {
-                            this.tile::<S, V, TALL, WIDE>(
-                                simd,
-                                a.add(batch * this.a[0] + row * this.a[1]),
-                                b.add(batch * this.b[0] + column),
-                                c.add(batch * this.c[0] + row * this.c[1] + column),
-                            );
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                for batch in 0..this.batches {
+                    let mut column = columns.start;
+                    while column < columns.end {
+                        let mut row = rows.start;
+                        while row < rows.end {
+                            // SAFETY: the tile lies within `rows` and `columns`, and the assertions
+                            // above cover the last element of each operand.
+                            unsafe {
+                                this.tile::<S, V, TALL, WIDE>(
+                                    simd,
+                                    a.add(batch * this.a[0] + row * this.a[1]),
+                                    b.add(batch * this.b[0] + column),
+                                    c.add(batch * this.c[0] + row * this.c[1] + column),
+                                );
+                            }
+                            row += TALL;
                         }
-                        row += TALL;
+                        column += WIDE * V::LEN;
                     }
-                    column += WIDE * V::LEN;
                 }
-            }
-        });
+            },
+        );
     }
 
     /// # Safety
@@ -131,7 +144,12 @@ impl Product {
     /// At this product's strides, `a` holds `TALL` rows of `depth` values, `b` holds `depth` rows
     /// of `WIDE` vectors, and `c` holds `TALL` rows of `WIDE` vectors that nothing else borrows.
     #[inline(always)]
-    unsafe fn tile<S: Simd, V: SimdFloat<S, Element = f32>, const TALL: usize, const WIDE: usize>(
+    unsafe fn tile<
+        S: Simd,
+        V: SimdFloat<S, Element = f32>,
+        const TALL: usize,
+        const WIDE: usize,
+    >(
         &self,
         simd: S,
         a: *const f32,
@@ -144,7 +162,9 @@ impl Product {
             let mut right = [V::splat(simd, 0.0); WIDE];
             for (j, right) in right.iter_mut().enumerate() {
                 // SAFETY: a vector of row `step` of `b`.
-                *right = V::from_slice(simd, unsafe { from_raw_parts(b.add(step * self.b[1] + j * V::LEN), V::LEN) });
+                *right = V::from_slice(simd, unsafe {
+                    from_raw_parts(b.add(step * self.b[1] + j * V::LEN), V::LEN)
+                });
             }
             for (i, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: value `step` of row `i` of `a`.
@@ -159,7 +179,9 @@ impl Product {
                 for (i, sums) in sums.iter().enumerate() {
                     for (j, &$sum) in sums.iter().enumerate() {
                         // SAFETY: a vector of row `i` of `c`.
-                        let $out = unsafe { from_raw_parts_mut(c.add(i * self.c[1] + j * V::LEN), V::LEN) };
+                        let $out = unsafe {
+                            from_raw_parts_mut(c.add(i * self.c[1] + j * V::LEN), V::LEN)
+                        };
                         $value.store_slice($out);
                     }
                 }
@@ -185,14 +207,20 @@ mod tests {
 
     #[test]
     fn every_tile_shape_matches_the_plain_product() {
-        for (rows, vectors) in (1..=20).flat_map(|rows| (1..=14).map(move |vectors| (rows, vectors))) {
+        for (rows, vectors) in
+            (1..=20).flat_map(|rows| (1..=14).map(move |vectors| (rows, vectors)))
+        {
             let (depth, columns) = (1 + rows % 5, vectors * LANES);
             let product = Product {
                 batches: 2,
                 rows,
                 depth,
                 columns,
-                a: if vectors % 2 == 0 { [rows * depth, depth, 1] } else { [rows * depth, 1, rows] },
+                a: if vectors % 2 == 0 {
+                    [rows * depth, depth, 1]
+                } else {
+                    [rows * depth, 1, rows]
+                },
                 b: [depth * columns, columns],
                 c: [rows * columns, columns],
                 write: if rows % 2 == 0 { Write::Add } else { Write::Replace },
@@ -202,8 +230,12 @@ mod tests {
             let expected: Vec<f32> = (0..before.len())
                 .map(|at| {
                     let (batch, i, j) = (at / (rows * columns), at / columns % rows, at % columns);
-                    let term = |k| a[batch * product.a[0] + i * product.a[1] + k * product.a[2]] * b[(batch * depth + k) * columns + j];
-                    (0..depth).map(term).sum::<f32>() + if product.write == Write::Add { before[at] } else { 0.0 }
+                    let term = |k| {
+                        a[batch * product.a[0] + i * product.a[1] + k * product.a[2]]
+                            * b[(batch * depth + k) * columns + j]
+                    };
+                    (0..depth).map(term).sum::<f32>()
+                        + if product.write == Write::Add { before[at] } else { 0.0 }
                 })
                 .collect();
             for isa in Isa::available() {

@@ -7,7 +7,8 @@ use fearless_simd::{dispatch, prelude::*};
 /// The inner product of two slices of one length.
 pub fn dot(isa: Isa, a: &[f32], b: &[f32]) -> f32 {
     assert_eq!(a.len(), b.len());
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<{ 4 * LANES }>(), b.as_chunks::<{ 4 * LANES }>());
+    let ((a, a_rest), (b, b_rest)) =
+        (a.as_chunks::<{ 4 * LANES }>(), b.as_chunks::<{ 4 * LANES }>());
     let rest: f32 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
     dispatch!(isa.0, simd => {
         // Four sums hide the latency of the multiply-add.
@@ -24,5 +25,8 @@ pub fn dot(isa: Isa, a: &[f32], b: &[f32]) -> f32 {
 /// Adds `factor` times `addend` to `sum`.
 pub fn add_scaled(isa: Isa, sum: &mut [f32], factor: f32, addend: &[f32]) {
     assert_eq!(sum.len(), addend.len());
-    isa.vectorize(#[inline(always)] || sum.iter_mut().zip(addend).for_each(|(sum, x)| *sum += factor * x));
+    isa.vectorize(
+        #[inline(always)]
+        || sum.iter_mut().zip(addend).for_each(|(sum, x)| *sum += factor * x),
+    );
 }

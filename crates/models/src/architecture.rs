@@ -76,7 +76,10 @@ impl Architecture {
     /// undoes each pooling by upsampling and a convolution, with the widths in reverse and the
     /// image's channels last. So `[a, b, c]` gives filters `a, b, c, c, channels`.
     pub fn conv(image: Shape, widths: &[usize], loss: Loss) -> Result<Self, Error> {
-        check_sizes(widths.len(), [image.channels, image.height, image.width].iter().chain(widths))?;
+        check_sizes(
+            widths.len(),
+            [image.channels, image.height, image.width].iter().chain(widths),
+        )?;
         Self::checked(conv_layers(image, widths), loss)
     }
 
@@ -93,9 +96,12 @@ impl Architecture {
     }
 
     pub(crate) fn checked(layers: Vec<Layer>, loss: Loss) -> Result<Self, Error> {
-        let values = |shape: Shape| shape.channels as f64 * shape.height as f64 * shape.width as f64;
-        let activations: f64 = layers.iter().map(|layer| values(layer.input()).max(values(layer.output()))).sum();
-        let parameters: f64 = layers.iter().map(|layer| layer.matrix().0 as f64 * layer.matrix().1 as f64).sum();
+        let values =
+            |shape: Shape| shape.channels as f64 * shape.height as f64 * shape.width as f64;
+        let activations: f64 =
+            layers.iter().map(|layer| values(layer.input()).max(values(layer.output()))).sum();
+        let parameters: f64 =
+            layers.iter().map(|layer| layer.matrix().0 as f64 * layer.matrix().1 as f64).sum();
         if activations.max(parameters) > Self::MOST_VALUES as f64 {
             return Err(Error::TooLarge);
         }
@@ -137,7 +143,10 @@ impl Architecture {
     }
 }
 
-fn check_sizes<'a>(depth: usize, mut sizes: impl Iterator<Item = &'a usize> + Clone) -> Result<(), Error> {
+fn check_sizes<'a>(
+    depth: usize,
+    mut sizes: impl Iterator<Item = &'a usize> + Clone,
+) -> Result<(), Error> {
     if depth == 0 || sizes.clone().any(|&size| size == 0) {
         Err(Error::Empty)
     } else if sizes.any(|&size| size > Architecture::MOST_VALUES) {
@@ -155,7 +164,9 @@ fn conv_layers(image: Shape, widths: &[usize]) -> Vec<Layer> {
         layers.push(Layer::Conv(Conv { input, output, scale }));
         input = output;
     };
-    let halve = |size: &Shape| Some(Shape { height: size.height.div_ceil(2), width: size.width.div_ceil(2), ..*size });
+    let halve = |size: &Shape| {
+        Some(Shape { height: size.height.div_ceil(2), width: size.width.div_ceil(2), ..*size })
+    };
     let sizes: Vec<_> = std::iter::successors(Some(image), halve).take(widths.len()).collect();
     let deepest = widths.len() - 1;
     for level in 0..deepest {

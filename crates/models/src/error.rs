@@ -11,7 +11,9 @@ pub enum Error {
     #[error("a model needs at least one layer, and no size may be zero")]
     Empty,
     /// The model is past [`Architecture::MOST_VALUES`](crate::Architecture::MOST_VALUES).
-    #[error("the model is too large: it may have 2^28 parameters, and as many values for one example")]
+    #[error(
+        "the model is too large: it may have 2^28 parameters, and as many values for one example"
+    )]
     TooLarge,
     /// A slice has the wrong length.
     #[error("expected {expected} {what}, but got {found}")]
@@ -27,7 +29,9 @@ pub enum Error {
     #[error("the engine was made for another architecture")]
     OtherArchitecture,
     /// The networks do not form a stack.
-    #[error("a stack needs dense auto-encoders with one hidden layer, each reading the codes of the one before")]
+    #[error(
+        "a stack needs dense auto-encoders with one hidden layer, each reading the codes of the one before"
+    )]
     NotStackable,
     /// A tensor operation failed.
     #[error(transparent)]

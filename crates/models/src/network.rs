@@ -27,7 +27,10 @@ impl Network {
     }
 
     /// A network with these parameters.
-    pub fn with_parameters(architecture: Architecture, parameters: Vec<f32>) -> Result<Self, Error> {
+    pub fn with_parameters(
+        architecture: Architecture,
+        parameters: Vec<f32>,
+    ) -> Result<Self, Error> {
         expect_len("parameters", architecture.parameter_count(), parameters.len())?;
         Ok(Self { architecture, parameters })
     }
@@ -49,7 +52,10 @@ impl Network {
             parameters.extend(&network.parameters[..encoder.parameter_count()]);
         }
         let codes = layers.last().ok_or(Error::NotStackable)?.output().values();
-        let head = Self::new(Architecture::dense(&[codes, classes], Activation::Identity, Loss::Softmax)?, seed);
+        let head = Self::new(
+            Architecture::dense(&[codes, classes], Activation::Identity, Loss::Softmax)?,
+            seed,
+        );
         layers.extend(head.architecture.layers());
         parameters.extend(head.parameters);
         Self::with_parameters(Architecture::checked(layers, Loss::Softmax)?, parameters)

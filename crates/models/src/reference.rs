@@ -23,7 +23,8 @@ impl CandleNetwork {
             let values: &[f32] = &network.parameters()[place];
             Var::from_tensor(&Tensor::from_slice(values, layer.matrix(), device)?.to_dtype(dtype)?)
         };
-        let matrices = network.architecture().placed_layers().map(matrix).collect::<TensorResult<_>>()?;
+        let matrices =
+            network.architecture().placed_layers().map(matrix).collect::<TensorResult<_>>()?;
         Ok(Self { architecture: network.architecture().clone(), matrices })
     }
 
@@ -46,21 +47,28 @@ impl CandleNetwork {
         let (logits, targets) = (self.logits(inputs)?.flatten_from(1)?, targets.flatten_from(1)?);
         match self.architecture.loss() {
             Loss::CrossEntropy => (softplus(&logits)? - (logits * targets)?)?.mean(1),
-            Loss::SigmoidSquared | Loss::Squared => (self.outputs(&logits)? - targets)?.sqr()?.mean(1),
+            Loss::SigmoidSquared | Loss::Squared => {
+                (self.outputs(&logits)? - targets)?.sqr()?.mean(1)
+            }
             Loss::Softmax => (candle_nn::ops::log_softmax(&logits, 1)? * targets)?.sum(1)?.neg(),
         }
     }
 
     fn logits(&self, inputs: &Tensor) -> TensorResult<Tensor> {
         let mut values = inputs.clone();
-        for (i, (layer, matrix)) in self.architecture.layers().iter().zip(&self.matrices).enumerate() {
+        for (i, (layer, matrix)) in
+            self.architecture.layers().iter().zip(&self.matrices).enumerate()
+        {
             let rows = layer.matrix().0 - 1;
             let (weights, bias) = (matrix.narrow(0, 0, rows)?, matrix.narrow(0, rows, 1)?);
             values = match *layer {
-                Layer::Dense { activation, .. } => {
-                    activate(&values.flatten_from(1)?.matmul(&weights)?.broadcast_add(&bias)?, activation)?
+                Layer::Dense { activation, .. } => activate(
+                    &values.flatten_from(1)?.matmul(&weights)?.broadcast_add(&bias)?,
+                    activation,
+                )?,
+                Layer::Conv(conv) if i + 1 == self.matrices.len() => {
+                    convolve(conv, &values, &weights, &bias)?
                 }
-                Layer::Conv(conv) if i + 1 == self.matrices.len() => convolve(conv, &values, &weights, &bias)?,
                 Layer::Conv(conv) => {
                     let features = relu(&convolve(conv, &values, &weights, &bias)?)?;
                     if conv.scale == Scale::Down { max_pool(&features)? } else { features }
@@ -91,8 +99,10 @@ fn convolve(conv: Conv, values: &Tensor, weights: &Tensor, bias: &Tensor) -> Ten
     if conv.scale == Scale::Up {
         values = upsample(&values)?;
     }
-    let kernel = weights.reshape((3, 3, input.channels, filters))?.permute((3, 2, 0, 1))?.contiguous()?;
-    let sums = values.conv2d(&kernel, 1, 1, 1, 1)?.broadcast_add(&bias.reshape((filters, 1, 1))?)?;
+    let kernel =
+        weights.reshape((3, 3, input.channels, filters))?.permute((3, 2, 0, 1))?.contiguous()?;
+    let sums =
+        values.conv2d(&kernel, 1, 1, 1, 1)?.broadcast_add(&bias.reshape((filters, 1, 1))?)?;
     let (height, width) = conv.positions();
     sums.narrow(2, 0, height)?.narrow(3, 0, width)
 }
@@ -145,7 +155,11 @@ mod tests {
     use super::*;
 
     /// The values of `f`, and the gradient of their sum.
-    fn differentiate(values: &[f32], side: usize, f: fn(&Tensor) -> TensorResult<Tensor>) -> (Vec<f32>, Vec<f32>) {
+    fn differentiate(
+        values: &[f32],
+        side: usize,
+        f: fn(&Tensor) -> TensorResult<Tensor>,
+    ) -> (Vec<f32>, Vec<f32>) {
         let var = Var::from_slice(values, (1, 1, side, values.len() / side), &Device::Cpu).unwrap();
         let result = f(&var).unwrap();
         let gradients = result.sum_all().unwrap().backward().unwrap();
@@ -172,7 +186,10 @@ mod tests {
     #[test]
     fn softplus_and_relu_are_right_at_zero_and_far_from_it() {
         let (values, slopes) = differentiate(&[-200.0, 0.0, 200.0], 1, softplus);
-        assert_eq!((values, slopes), (vec![0.0, std::f32::consts::LN_2, 200.0], vec![0.0, 0.5, 1.0]));
+        assert_eq!(
+            (values, slopes),
+            (vec![0.0, std::f32::consts::LN_2, 200.0], vec![0.0, 0.5, 1.0])
+        );
         assert_eq!(differentiate(&[-1.0, 0.0, 1.0], 1, relu).1, [0.0, 0.0, 1.0]);
     }
 }

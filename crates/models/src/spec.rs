@@ -29,7 +29,8 @@ impl FromStr for Spec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (kind, widths) = text.split_once(':').unwrap_or((text, if text == "conv" { "16,8,8" } else { "" }));
+        let (kind, widths) =
+            text.split_once(':').unwrap_or((text, if text == "conv" { "16,8,8" } else { "" }));
         match (kind, widths.split(',').map(|width| width.trim().parse()).collect()) {
             ("conv", Ok(widths)) => Ok(Self::Conv(widths)),
             ("dense", Ok(widths)) => Ok(Self::Dense(widths)),

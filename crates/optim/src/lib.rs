@@ -1,1 +1,28 @@
-//! Optimizers for candle models and plain slices: SAOSA, SOAP, Adam and their family.
+#![doc = include_str!("../README.md")]
+
+mod basis;
+mod block;
+mod candle;
+mod config;
+mod elementwise;
+mod error;
+mod optimizer;
+pub mod saosa;
+mod schedule;
+mod soap;
+
+pub use basis::Basis;
+pub use block::Block;
+pub use candle::VarOptimizer;
+pub use config::{Config, Rotation};
+pub use elementwise::{Moments, Momentum, Scaling};
+pub use error::Error;
+pub use optimizer::{BlockState, Optimizer, State};
+pub use schedule::{Decay, Schedule};
+
+/// TEMPORARY
+pub static KNOBS: std::sync::RwLock<Vec<(String, f32)>> = std::sync::RwLock::new(Vec::new());
+/// TEMPORARY
+pub fn knob(name: &str, default: f32) -> f32 {
+    KNOBS.read().unwrap().iter().find(|k| k.0 == name).map_or(default, |k| k.1)
+}

@@ -91,7 +91,12 @@ pub(super) struct Writer<'a> {
 impl Writer<'_> {
     /// Finishes the window at an even row and column. Positions outside the image are dropped.
     #[inline(always)]
-    pub(super) fn write<S: Simd, const POOL: bool>(&mut self, place: [usize; 3], mut sums: Window<S>, bias: V<S>) {
+    pub(super) fn write<S: Simd, const POOL: bool>(
+        &mut self,
+        place: [usize; 3],
+        mut sums: Window<S>,
+        bias: V<S>,
+    ) {
         let (simd, layout) = (bias.simd, self.layout);
         let Some(at) = layout.index::<POOL>(place) else { return };
         // Such sums never win a window, and ReLU turns them into the border's zeros.
@@ -133,7 +138,11 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     /// The gradient of the sums that [`Writer::write`] was given. Adds that of the bias to `bias`.
     #[inline(always)]
-    pub(super) fn read<S: Simd, const POOL: bool>(&self, place: [usize; 3], bias: &mut V<S>) -> Window<S> {
+    pub(super) fn read<S: Simd, const POOL: bool>(
+        &self,
+        place: [usize; 3],
+        bias: &mut V<S>,
+    ) -> Window<S> {
         let (simd, layout) = (bias.simd, self.layout);
         let mut window = [V::splat(simd, 0.0); 4];
         let Some(at) = layout.index::<POOL>(place) else { return window };

@@ -69,7 +69,13 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn forward<S: Simd>(&self, simd: S, scratch: &mut Scratch, image: &[f32], output: &mut Features) {
+    pub(super) fn forward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        image: &[f32],
+        output: &mut Features,
+    ) {
         self.cut_patches(&mut scratch.patches, image);
         let (height, width) = self.conv.positions();
         for top in (0..height).step_by(self.band) {
@@ -84,7 +90,12 @@ impl Weights {
                 c: [0, self.filters],
                 write: Write::Replace,
             }
-            .run(simd, &scratch.patches[top * width..], &self.matrix, &mut scratch.sums);
+            .run(
+                simd,
+                &scratch.patches[top * width..],
+                &self.matrix,
+                &mut scratch.sums,
+            );
             match self.conv.scale {
                 Scale::Down => self.activate::<S, true>(simd, &scratch.sums, rows, output),
                 _ => self.activate::<S, false>(simd, &scratch.sums, rows, output),
@@ -100,7 +111,9 @@ impl Weights {
             let rows = top..height.min(top + self.band);
             let pixels = rows.len() * width;
             match self.conv.scale {
-                Scale::Down => self.deactivate::<S, true>(simd, &mut scratch.sums, bias, rows, output),
+                Scale::Down => {
+                    self.deactivate::<S, true>(simd, &mut scratch.sums, bias, rows, output)
+                }
                 _ => self.deactivate::<S, false>(simd, &mut scratch.sums, bias, rows, output),
             }
             Product {
@@ -137,7 +150,13 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn activate<S: Simd, const POOL: bool>(&self, simd: S, sums: &[f32], rows: std::ops::Range<usize>, output: &mut Features) {
+    fn activate<S: Simd, const POOL: bool>(
+        &self,
+        simd: S,
+        sums: &[f32],
+        rows: std::ops::Range<usize>,
+        output: &mut Features,
+    ) {
         let (width, filters) = (self.conv.input.width, self.filters);
         let mut output = output.writer();
         for filter in (0..filters).step_by(LANES) {
@@ -146,7 +165,12 @@ impl Weights {
                 for x in (0..width).step_by(2) {
                     let at = ((y - rows.start) * width + x) * filters + filter;
                     let sums = Grid::<_, 2>::new(&sums[at..], width * filters, filters);
-                    let window = [sums.get(simd, 0, 0), sums.get(simd, 0, 1), sums.get(simd, 1, 0), sums.get(simd, 1, 1)];
+                    let window = [
+                        sums.get(simd, 0, 0),
+                        sums.get(simd, 0, 1),
+                        sums.get(simd, 1, 0),
+                        sums.get(simd, 1, 1),
+                    ];
                     output.write::<S, POOL>([y, x, filter], window, bias);
                 }
             }
@@ -154,7 +178,14 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn deactivate<S: Simd, const POOL: bool>(&self, simd: S, sums: &mut [f32], biases: &mut [f32], rows: std::ops::Range<usize>, output: &Features) {
+    fn deactivate<S: Simd, const POOL: bool>(
+        &self,
+        simd: S,
+        sums: &mut [f32],
+        biases: &mut [f32],
+        rows: std::ops::Range<usize>,
+        output: &Features,
+    ) {
         let (width, filters) = (self.conv.input.width, self.filters);
         let output = output.reader();
         for filter in (0..filters).step_by(LANES) {

@@ -15,7 +15,10 @@ impl<D: AsRef<[f32]>, const N: usize> Grid<D, N> {
     #[inline(always)]
     pub(super) fn new(data: D, down: usize, across: usize) -> Self {
         // The first test rules out overflow in the second.
-        assert!((down | across) < usize::MAX / 64 && (N - 1) * (down + across) + LANES <= data.as_ref().len());
+        assert!(
+            (down | across) < usize::MAX / 64
+                && (N - 1) * (down + across) + LANES <= data.as_ref().len()
+        );
         Self { data, down, across }
     }
 

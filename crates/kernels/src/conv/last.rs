@@ -51,7 +51,11 @@ impl Weights {
         let run = padded(conv.input.height * pitch - 2);
         // Counted from the border, so that it cannot be negative.
         let source = |phase: usize, tap: usize| (phase + tap + zoom - 1) / zoom;
-        let shifts = |phase| std::array::from_fn(|tap| source(phase / zoom, tap / 3) * pitch + source(phase % zoom, tap % 3));
+        let shifts = |phase| {
+            std::array::from_fn(|tap| {
+                source(phase / zoom, tap / 3) * pitch + source(phase % zoom, tap % 3)
+            })
+        };
         Self {
             conv,
             taps: zeros(9 * conv.output.channels * channels),
@@ -78,8 +82,13 @@ impl Weights {
 
     /// For each weight in the order of the parameters, its index in `taps`.
     fn tap_indices(&self) -> impl Iterator<Item = usize> + use<> {
-        let (channels, filters, stride) = (self.conv.input.channels, self.bias.len(), self.channels);
-        (0..9).flat_map(move |tap| (0..channels).flat_map(move |channel| (0..filters).map(move |filter| (filter * 9 + tap) * stride + channel)))
+        let (channels, filters, stride) =
+            (self.conv.input.channels, self.bias.len(), self.channels);
+        (0..9).flat_map(move |tap| {
+            (0..channels).flat_map(move |channel| {
+                (0..filters).map(move |filter| (filter * 9 + tap) * stride + channel)
+            })
+        })
     }
 
     pub(super) fn load(&mut self, matrix: &[f32]) {
@@ -103,7 +112,13 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn forward<S: Simd>(&self, simd: S, scratch: &mut Scratch, input: &Features, logits: &mut [f32]) {
+    pub(super) fn forward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        input: &Features,
+        logits: &mut [f32],
+    ) {
         let (stride, run, channels) = (self.stride, self.run, self.channels);
         let values = &input.values[input.at(0, 0)..];
         for channel in (0..channels).step_by(LANES) {
@@ -132,9 +147,13 @@ impl Weights {
 
         let (height, width) = self.conv.positions();
         let planes = scratch.products.chunks_exact(9 * stride);
-        for ((planes, &bias), logits) in planes.zip(&self.bias).zip(logits.chunks_exact_mut(height * width)) {
+        for ((planes, &bias), logits) in
+            planes.zip(&self.bias).zip(logits.chunks_exact_mut(height * width))
+        {
             for (shifts, sums) in self.shifts.iter().zip(scratch.sums.chunks_exact_mut(stride)) {
-                let sources = std::array::from_fn::<_, 9, _>(|tap| &planes[tap * stride + shifts[tap]..][..run]);
+                let sources = std::array::from_fn::<_, 9, _>(|tap| {
+                    &planes[tap * stride + shifts[tap]..][..run]
+                });
                 add_planes(simd, &mut sums[..run], bias, sources);
             }
             for (y, row) in logits.chunks_exact_mut(width).enumerate() {
@@ -148,11 +167,19 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, input: &mut Features, logit_gradients: &[f32]) {
+    pub(super) fn backward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        input: &mut Features,
+        logit_gradients: &[f32],
+    ) {
         let (stride, run, channels, origin) = (self.stride, self.run, self.channels, self.origin());
         let (height, width) = self.conv.positions();
         let planes = scratch.products.chunks_exact_mut(9 * stride);
-        for ((planes, bias), gradients) in planes.zip(&mut scratch.bias_gradient).zip(logit_gradients.chunks_exact(height * width)) {
+        for ((planes, bias), gradients) in
+            planes.zip(&mut scratch.bias_gradient).zip(logit_gradients.chunks_exact(height * width))
+        {
             *bias += sum(simd, gradients);
             for (y, row) in gradients.chunks_exact(width).enumerate() {
                 let sums = &mut scratch.sum_gradients[origin + self.row_start(y)..];
@@ -165,10 +192,18 @@ impl Weights {
                 }
             }
             for (tap, plane) in planes.chunks_exact_mut(stride).enumerate() {
-                let source = |phase: usize| &scratch.sum_gradients[phase * stride + 2 * origin - self.shifts[phase][tap]..][..run];
+                let source = |phase: usize| {
+                    &scratch.sum_gradients[phase * stride + 2 * origin - self.shifts[phase][tap]..]
+                        [..run]
+                };
                 match self.zoom {
                     1 => plane[origin..][..run].copy_from_slice(source(0)),
-                    _ => add_planes(simd, &mut plane[origin..][..run], 0.0, std::array::from_fn::<_, 4, _>(source)),
+                    _ => add_planes(
+                        simd,
+                        &mut plane[origin..][..run],
+                        0.0,
+                        std::array::from_fn::<_, 4, _>(source),
+                    ),
                 }
             }
         }
@@ -183,7 +218,12 @@ impl Weights {
             c: [0, channels],
             write: Write::Add,
         }
-        .run(simd, &scratch.products[origin..], &input.values[first..], &mut scratch.tap_gradient);
+        .run(
+            simd,
+            &scratch.products[origin..],
+            &input.values[first..],
+            &mut scratch.tap_gradient,
+        );
         Product {
             batches: 1,
             rows: run,
@@ -255,7 +295,8 @@ fn deinterleave<S: Simd>(simd: S, row: &[f32], even: &mut [f32], odd: &mut [f32]
     if pairs >= LANES {
         for step in 0..pairs.div_ceil(LANES) {
             let at = (step * LANES).min(pairs - LANES);
-            let (evens, odds) = load(simd, row, 2 * at).deinterleave(load(simd, row, 2 * at + LANES));
+            let (evens, odds) =
+                load(simd, row, 2 * at).deinterleave(load(simd, row, 2 * at + LANES));
             store(even, at, evens);
             store(odd, at, odds);
         }

@@ -18,8 +18,8 @@ mod probe;
 mod transform;
 mod winograd;
 
-use crate::{Isa, Shape};
 use crate::lanes::{Buffer, padded, zeros};
+use crate::{Isa, Shape};
 use fearless_simd::dispatch;
 use features::Features;
 
@@ -101,11 +101,18 @@ impl Chain {
     /// All the memory that one thread needs.
     pub fn workspace(&self) -> Workspace {
         let strides = self.middle.iter().map(winograd::Weights::stride).chain([1]);
-        let features: Vec<_> = self.layers.iter().zip(strides).map(|(&conv, stride)| Features::new(conv, stride)).collect();
+        let features: Vec<_> = self
+            .layers
+            .iter()
+            .zip(strides)
+            .map(|(&conv, stride)| Features::new(conv, stride))
+            .collect();
         Workspace {
             first: self.first.scratch(),
             middle: self.middle.iter().map(winograd::Weights::scratch).collect(),
-            products: zeros(self.middle.iter().map(winograd::Weights::products_len).max().unwrap_or(0)),
+            products: zeros(
+                self.middle.iter().map(winograd::Weights::products_len).max().unwrap_or(0),
+            ),
             last: self.last.scratch(),
             features,
         }
@@ -155,7 +162,8 @@ impl Chain {
     pub fn take_gradient(&self, space: &mut Workspace, mut gradient: &mut [f32]) {
         let mut layers = self.layers.iter();
         let mut next = || {
-            let (matrix, rest) = std::mem::take(&mut gradient).split_at_mut(layers.next().map_or(0, Conv::parameters));
+            let (matrix, rest) = std::mem::take(&mut gradient)
+                .split_at_mut(layers.next().map_or(0, Conv::parameters));
             gradient = rest;
             matrix
         };

@@ -27,7 +27,9 @@ impl Chain {
         for y in 0..output.conv.output.height {
             let pixels = output.at(y, 0)..output.at(y, output.conv.output.width);
             let values = output.values[pixels.clone()].chunks_exact(output.across);
-            for (values, gradients) in values.zip(output.gradients[pixels].chunks_exact(output.across)) {
+            for (values, gradients) in
+                values.zip(output.gradients[pixels].chunks_exact(output.across))
+            {
                 for ((square, &value), gradient) in squares.iter_mut().zip(values).zip(gradients) {
                     *square += if value > 0.0 { gradient * gradient } else { 0.0 };
                 }

@@ -85,13 +85,25 @@ impl Scheme<6, 6> for Plain {
     #[inline(always)]
     fn output<S: Simd>([p, q, r, s, t, u]: [V<S>; 6]) -> [V<S>; TILE] {
         let (even_1, odd_1, even_2, odd_2) = (q + r, q - r, s + t, s - t);
-        [p + even_1 + even_2, odd_2.mul_add(2.0, odd_1), even_2.mul_add(4.0, even_1), odd_2.mul_add(8.0, odd_1 + u)]
+        [
+            p + even_1 + even_2,
+            odd_2.mul_add(2.0, odd_1),
+            even_2.mul_add(4.0, even_1),
+            odd_2.mul_add(8.0, odd_1 + u),
+        ]
     }
 
     #[inline(always)]
     fn output_transposed<S: Simd>([a, b, c, d]: [V<S>; TILE]) -> [V<S>; 6] {
         let (even_1, odd_1, even_2, odd_2) = (a + c, b + d, c.mul_add(4.0, a), d.mul_add(4.0, b));
-        [a, even_1 + odd_1, even_1 - odd_1, odd_2.mul_add(2.0, even_2), odd_2.mul_add(-2.0, even_2), d]
+        [
+            a,
+            even_1 + odd_1,
+            even_1 - odd_1,
+            odd_2.mul_add(2.0, even_2),
+            odd_2.mul_add(-2.0, even_2),
+            d,
+        ]
     }
 }
 

@@ -57,7 +57,10 @@ macro_rules! with_scheme {
 impl Weights {
     pub(super) fn new(conv: Conv) -> Self {
         let (height, width) = conv.positions();
-        let tiles: Vec<_> = (0..height).step_by(TILE).flat_map(|y| (0..width).step_by(TILE).map(move |x| [y, x])).collect();
+        let tiles: Vec<_> = (0..height)
+            .step_by(TILE)
+            .flat_map(|y| (0..width).step_by(TILE).map(move |x| [y, x]))
+            .collect();
         let (channels, filters) = (padded(conv.input.channels), padded(conv.output.channels));
         let points = if conv.scale == Scale::Up { 5 * 5 } else { 6 * 6 };
         Self {
@@ -91,7 +94,9 @@ impl Weights {
 
     pub(super) fn scratch(&self) -> Scratch {
         Scratch {
-            inputs: zeros(self.tiles.len().div_ceil(self.chunk) * self.points * self.point_strides().0),
+            inputs: zeros(
+                self.tiles.len().div_ceil(self.chunk) * self.points * self.point_strides().0,
+            ),
             point_gradient: zeros(self.forward.len()),
             gradient: zeros(self.matrix.len()),
         }
@@ -101,7 +106,10 @@ impl Weights {
     pub(super) fn load<S: Simd>(&mut self, simd: S, matrix: &[f32]) {
         let (channels, filters) = (self.conv.input.channels, self.conv.output.channels);
         pad_rows(&mut self.matrix, matrix, filters);
-        for (taps, flipped) in matrix.chunks_exact(channels * filters).zip(self.flipped.chunks_exact_mut(filters * self.channels)) {
+        for (taps, flipped) in matrix
+            .chunks_exact(channels * filters)
+            .zip(self.flipped.chunks_exact_mut(filters * self.channels))
+        {
             for (channel, row) in taps.chunks_exact(filters).enumerate() {
                 for (flipped, &weight) in flipped.chunks_exact_mut(self.channels).zip(row) {
                     flipped[channel] = weight;
@@ -118,7 +126,12 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn take_gradient<S: Simd>(&self, simd: S, scratch: &mut Scratch, matrix: &mut [f32]) {
+    pub(super) fn take_gradient<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        matrix: &mut [f32],
+    ) {
         let taps = &mut scratch.gradient[..9 * self.conv.input.channels * self.filters];
         match self.conv.scale {
             Scale::Up => gather_taps::<S, Upsampled, 4, 5>(simd, taps, &scratch.point_gradient),
@@ -129,9 +142,20 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn forward<S: Simd>(&self, simd: S, scratch: &mut Scratch, products: &mut [f32], input: &Features, output: &mut Features) {
+    pub(super) fn forward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        products: &mut [f32],
+        input: &Features,
+        output: &mut Features,
+    ) {
         let (input_stride, product_stride) = self.point_strides();
-        for (tiles, inputs) in self.tiles.chunks(self.chunk).zip(scratch.inputs.chunks_exact_mut(self.points * input_stride)) {
+        for (tiles, inputs) in self
+            .tiles
+            .chunks(self.chunk)
+            .zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        {
             with_scheme!(self.transform_input(simd, tiles, input, inputs));
             Product {
                 batches: self.points,
@@ -149,11 +173,22 @@ impl Weights {
     }
 
     #[inline(always)]
-    pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, products: &mut [f32], input: &mut Features, output: &Features) {
+    pub(super) fn backward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        products: &mut [f32],
+        input: &mut Features,
+        output: &Features,
+    ) {
         let (input_stride, product_stride) = self.point_strides();
         let bias = &mut scratch.gradient[self.matrix.len() - self.filters..];
         input.gradients.fill(0.0);
-        for (tiles, inputs) in self.tiles.chunks(self.chunk).zip(scratch.inputs.chunks_exact_mut(self.points * input_stride)) {
+        for (tiles, inputs) in self
+            .tiles
+            .chunks(self.chunk)
+            .zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        {
             with_scheme!(self.read_gradient(simd, tiles, output, products, bias));
             Product {
                 batches: self.points,
@@ -188,40 +223,74 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn transform_input<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], input: &Features, inputs: &mut [f32]) {
+    fn transform_input<
+        S: Simd,
+        T: Scheme<W, P>,
+        const W: usize,
+        const P: usize,
+        const POOL: bool,
+    >(
+        &self,
+        simd: S,
+        tiles: &[[usize; 2]],
+        input: &Features,
+        inputs: &mut [f32],
+    ) {
         let (stride, channels) = (self.point_strides().0, self.channels);
         let (values, down) = (&input.values[..], input.down);
         for (tile, &corner) in tiles.iter().enumerate() {
             let start = Self::window_start::<W>(input, corner);
             for channel in (0..channels).step_by(LANES) {
                 let window = Grid::<_, W>::new(&values[start + channel..], down, channels);
-                let mut points = Grid::<_, P>::new(&mut inputs[tile * channels + channel..], P * stride, stride);
+                let mut points =
+                    Grid::<_, P>::new(&mut inputs[tile * channels + channel..], P * stride, stride);
                 both_axes!(simd, T::input, W => P, |y, x| window.get(simd, y, x), |value| points.set(y, x, value));
             }
         }
     }
 
     #[inline(always)]
-    fn scatter_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], inputs: &[f32], input: &mut Features) {
+    fn scatter_gradient<
+        S: Simd,
+        T: Scheme<W, P>,
+        const W: usize,
+        const P: usize,
+        const POOL: bool,
+    >(
+        &self,
+        simd: S,
+        tiles: &[[usize; 2]],
+        inputs: &[f32],
+        input: &mut Features,
+    ) {
         let (stride, channels, down) = (self.point_strides().0, self.channels, input.down);
         for (tile, &corner) in tiles.iter().enumerate() {
             let start = Self::window_start::<W>(input, corner);
             for channel in (0..channels).step_by(LANES) {
-                let mut window = Grid::<_, W>::new(&mut input.gradients[start + channel..], down, channels);
-                let points = Grid::<_, P>::new(&inputs[tile * channels + channel..], P * stride, stride);
+                let mut window =
+                    Grid::<_, W>::new(&mut input.gradients[start + channel..], down, channels);
+                let points =
+                    Grid::<_, P>::new(&inputs[tile * channels + channel..], P * stride, stride);
                 both_axes!(simd, T::input_transposed, P => W, |y, x| points.get(simd, y, x), |value| window.set(y, x, window.get(simd, y, x) + value));
             }
         }
     }
 
     #[inline(always)]
-    fn write_output<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], products: &[f32], output: &mut Features) {
+    fn write_output<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(
+        &self,
+        simd: S,
+        tiles: &[[usize; 2]],
+        products: &[f32],
+        output: &mut Features,
+    ) {
         let (stride, filters) = (self.point_strides().1, self.filters);
         let biases = &self.matrix[self.matrix.len() - filters..];
         let mut output = output.writer();
         for (tile, &[top, left]) in tiles.iter().enumerate() {
             for filter in (0..filters).step_by(LANES) {
-                let points = Grid::<_, P>::new(&products[tile * filters + filter..], P * stride, stride);
+                let points =
+                    Grid::<_, P>::new(&products[tile * filters + filter..], P * stride, stride);
                 let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
                 both_axes!(simd, T::output, P => TILE, |y, x| points.get(simd, y, x), |value| sums[y][x] = value);
                 let bias = load(simd, biases, filter);
@@ -235,7 +304,14 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn read_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(&self, simd: S, tiles: &[[usize; 2]], output: &Features, products: &mut [f32], biases: &mut [f32]) {
+    fn read_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(
+        &self,
+        simd: S,
+        tiles: &[[usize; 2]],
+        output: &Features,
+        products: &mut [f32],
+        biases: &mut [f32],
+    ) {
         let (stride, filters) = (self.point_strides().1, self.filters);
         let output = output.reader();
         for (tile, &[top, left]) in tiles.iter().enumerate() {
@@ -244,10 +320,12 @@ impl Weights {
                 let mut bias = load(simd, biases, filter);
                 for quarter in 0..4 {
                     let (y, x) = (quarter & 2, quarter % 2 * 2);
-                    [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]] = output.read::<S, POOL>([top + y, left + x, filter], &mut bias);
+                    [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]] =
+                        output.read::<S, POOL>([top + y, left + x, filter], &mut bias);
                 }
                 store(biases, filter, bias);
-                let mut points = Grid::<_, P>::new(&mut products[tile * filters + filter..], P * stride, stride);
+                let mut points =
+                    Grid::<_, P>::new(&mut products[tile * filters + filter..], P * stride, stride);
                 both_axes!(simd, T::output_transposed, TILE => P, |y, x| sums[y][x], |value| points.set(y, x, value));
             }
         }
@@ -255,7 +333,11 @@ impl Weights {
 }
 
 #[inline(always)]
-fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(simd: S, taps: &[f32], points: &mut [f32]) {
+fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
+    simd: S,
+    taps: &[f32],
+    points: &mut [f32],
+) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
     for at in (0..len).step_by(LANES) {
         let taps = Grid::<_, 3>::new(&taps[at..], 3 * len, len);
@@ -266,7 +348,11 @@ fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(simd
 
 /// The transpose of [`transform_taps`].
 #[inline(always)]
-fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(simd: S, taps: &mut [f32], points: &[f32]) {
+fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
+    simd: S,
+    taps: &mut [f32],
+    points: &[f32],
+) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
     for at in (0..len).step_by(LANES) {
         let mut taps = Grid::<_, 3>::new(&mut taps[at..], 3 * len, len);

@@ -44,7 +44,14 @@ impl ConvEngine {
         let conv = |layer: &Layer| if let Layer::Conv(conv) = layer { Some(*conv) } else { None };
         let layers: Vec<_> = architecture.layers().iter().filter_map(conv).collect();
         let chain = Chain::new(isa, &layers);
-        Self { isa, loss: architecture.loss(), layers, chain, workers: Vec::new(), shard_gradients: Vec::new() }
+        Self {
+            isa,
+            loss: architecture.loss(),
+            layers,
+            chain,
+            workers: Vec::new(),
+            shard_gradients: Vec::new(),
+        }
     }
 
     fn prepare(&mut self, parameters: &[f32]) {
@@ -56,16 +63,28 @@ impl ConvEngine {
     fn with_worker<R>(&self, work: impl FnOnce(&mut Worker) -> R) -> R {
         let slot = &self.workers[rayon::current_thread_index().unwrap_or(0) % self.workers.len()];
         let image = || vec![0.0; self.layers[0].input.values()];
-        let new = || Worker { space: self.chain.workspace(), input: image(), target: image(), logits: image() };
+        let new = || Worker {
+            space: self.chain.workspace(),
+            input: image(),
+            target: image(),
+            logits: image(),
+        };
         work(slot.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(new))
     }
 
-    fn run_shard(&self, batch: &dyn Batch, first: usize, losses: &mut [f32], gradient: Option<&mut [f32]>) {
+    fn run_shard(
+        &self,
+        batch: &dyn Batch,
+        first: usize,
+        losses: &mut [f32],
+        gradient: Option<&mut [f32]>,
+    ) {
         self.with_worker(|Worker { space, input, target, logits }| {
             for (position, loss) in (first..).zip(losses) {
                 batch.write(position, input, target);
                 self.chain.forward(space, input, logits);
-                *loss = self.loss.differentiate(self.isa, logits, target, 1.0 / batch.count() as f32);
+                *loss =
+                    self.loss.differentiate(self.isa, logits, target, 1.0 / batch.count() as f32);
                 if gradient.is_some() {
                     self.chain.backward(space, logits);
                 }
@@ -77,7 +96,13 @@ impl ConvEngine {
     }
 
     /// Adds the patches and squared gradients of the worker's latest image to `probes`.
-    fn read_probe(&self, worker: &Worker, patches: usize, probes: &mut [Probe], rng: &mut Xoshiro256PlusPlus) {
+    fn read_probe(
+        &self,
+        worker: &Worker,
+        patches: usize,
+        probes: &mut [Probe],
+        rng: &mut Xoshiro256PlusPlus,
+    ) {
         for (layer, (conv, probe)) in self.layers.iter().zip(probes).enumerate() {
             let ((height, width), depth) = (conv.positions(), 9 * conv.input.channels);
             for _ in 0..patches {
@@ -90,7 +115,9 @@ impl ConvEngine {
             if layer + 1 < self.layers.len() {
                 self.chain.add_squared_gradients(&worker.space, layer, &mut probe.sensitivity);
             } else {
-                for (sum, plane) in probe.sensitivity.iter_mut().zip(worker.logits.chunks(height * width)) {
+                for (sum, plane) in
+                    probe.sensitivity.iter_mut().zip(worker.logits.chunks(height * width))
+                {
                     *sum += limpid_kernels::vector::dot(self.isa, plane, plane);
                 }
             }
@@ -107,12 +134,19 @@ impl Interpreter for ConvEngine {
         });
     }
 
-    fn run(&mut self, parameters: &[f32], batch: &dyn Batch, losses: &mut [f32], gradient: Option<&mut [f32]>) {
+    fn run(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        losses: &mut [f32],
+        gradient: Option<&mut [f32]>,
+    ) {
         self.prepare(parameters);
         let len = shard_len(losses.len());
         let shards = losses.par_chunks_mut(len).enumerate().with_max_len(1);
         let Some(gradient) = gradient else {
-            return shards.for_each(|(shard, losses)| self.run_shard(batch, shard * len, losses, None));
+            return shards
+                .for_each(|(shard, losses)| self.run_shard(batch, shard * len, losses, None));
         };
         let mut parts = std::mem::take(&mut self.shard_gradients);
         parts.resize(shards.len() * gradient.len(), 0.0);
@@ -124,7 +158,12 @@ impl Interpreter for ConvEngine {
         self.shard_gradients = parts;
     }
 
-    fn probe(&mut self, parameters: &[f32], batch: &dyn Batch, rng: &mut Xoshiro256PlusPlus) -> Vec<Probe> {
+    fn probe(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<Probe> {
         self.prepare(parameters);
         let images = batch.count().min(PROBED_IMAGES);
         let mut probes = vec![Probe::default(); self.layers.len()];
@@ -141,7 +180,10 @@ impl Interpreter for ConvEngine {
             // The signs' gradient must not reach the next training step.
             self.chain.take_gradient(&mut worker.space, &mut vec![0.0; parameters.len()]);
         });
-        probes.iter_mut().flat_map(|probe| &mut probe.sensitivity).for_each(|sum| *sum /= images as f32);
+        probes
+            .iter_mut()
+            .flat_map(|probe| &mut probe.sensitivity)
+            .for_each(|sum| *sum /= images as f32);
         probes
     }
 }

@@ -43,7 +43,15 @@ impl DenseEngine {
         let dense = |(layer, place): (Layer, Range<usize>)| {
             let Layer::Dense { inputs, units, activation } = layer else { return None };
             let (weights, bias) = (place.start..place.end - units, place.end - units..place.end);
-            Some(DenseLayer { inputs, units, activation, weights, bias, outputs: Vec::new(), deltas: Vec::new() })
+            Some(DenseLayer {
+                inputs,
+                units,
+                activation,
+                weights,
+                bias,
+                outputs: Vec::new(),
+                deltas: Vec::new(),
+            })
         };
         let layers = architecture.placed_layers().filter_map(dense).collect();
         Self { isa, loss: architecture.loss(), layers, inputs: Vec::new(), targets: Vec::new() }
@@ -53,17 +61,32 @@ impl DenseEngine {
         let (inputs, targets) = batch.widths();
         self.inputs.resize(positions.len() * inputs, 0.0);
         self.targets.resize(positions.len() * targets, 0.0);
-        let rows = self.inputs.par_chunks_mut(inputs).zip(self.targets.par_chunks_mut(targets)).zip(positions);
-        rows.with_min_len(worthwhile(inputs)).for_each(|((input, target), position)| batch.write(position, input, target));
+        let rows = self
+            .inputs
+            .par_chunks_mut(inputs)
+            .zip(self.targets.par_chunks_mut(targets))
+            .zip(positions);
+        rows.with_min_len(worthwhile(inputs))
+            .for_each(|((input, target), position)| batch.write(position, input, target));
     }
 
     /// Takes `self.inputs` through every layer, and returns the last.
-    fn forward<'a>(isa: Isa, layers: &'a mut [DenseLayer], parameters: &[f32], inputs: &[f32]) -> &'a mut DenseLayer {
+    fn forward<'a>(
+        isa: Isa,
+        layers: &'a mut [DenseLayer],
+        parameters: &[f32],
+        inputs: &[f32],
+    ) -> &'a mut DenseLayer {
         let mut inputs = inputs;
         for layer in layers.iter_mut() {
             layer.outputs.resize(inputs.len() / layer.inputs * layer.units, 0.0);
-            let (weights, bias) = (&parameters[layer.weights.clone()], &parameters[layer.bias.clone()]);
-            product(&mut layer.outputs, Matrix::new(inputs, layer.inputs), Matrix::new(weights, layer.units));
+            let (weights, bias) =
+                (&parameters[layer.weights.clone()], &parameters[layer.bias.clone()]);
+            product(
+                &mut layer.outputs,
+                Matrix::new(inputs, layer.inputs),
+                Matrix::new(weights, layer.units),
+            );
             let blocks = layer.outputs.par_chunks_mut(worthwhile(layer.units) * layer.units);
             blocks.for_each(|sums| layer.activation.apply(isa, sums, bias));
             inputs = &layer.outputs;
@@ -90,16 +113,26 @@ impl DenseEngine {
 
     /// Each layer with the rows that it read.
     fn layer_inputs(&self) -> impl Iterator<Item = (&DenseLayer, &Vec<f32>)> {
-        self.layers.iter().zip([&self.inputs].into_iter().chain(self.layers.iter().map(|layer| &layer.outputs)))
+        self.layers
+            .iter()
+            .zip([&self.inputs].into_iter().chain(self.layers.iter().map(|layer| &layer.outputs)))
     }
 
     /// Runs forward, and calls `finish` on each row's logits, targets and result. It is to leave
     /// their gradient in place of the logits.
-    fn seed_deltas(&mut self, parameters: &[f32], results: &mut [f32], finish: impl Fn(&mut [f32], &[f32]) -> f32 + Sync) {
+    fn seed_deltas(
+        &mut self,
+        parameters: &[f32],
+        results: &mut [f32],
+        finish: impl Fn(&mut [f32], &[f32]) -> f32 + Sync,
+    ) {
         let last = Self::forward(self.isa, &mut self.layers, parameters, &self.inputs);
         last.deltas.resize(last.outputs.len(), 0.0);
         let rows = last.deltas.par_chunks_mut(last.units).zip(last.outputs.par_chunks(last.units));
-        let rows = rows.zip(self.targets.par_chunks(last.units)).zip(results).with_min_len(worthwhile(last.units));
+        let rows = rows
+            .zip(self.targets.par_chunks(last.units))
+            .zip(results)
+            .with_min_len(worthwhile(last.units));
         rows.for_each(|(((deltas, logits), targets), result)| {
             deltas.copy_from_slice(logits);
             *result = finish(deltas, targets);
@@ -110,29 +143,51 @@ impl DenseEngine {
 impl Interpreter for DenseEngine {
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]) {
         let (reads, gives) = (self.layers[0].inputs, self.layers[self.layers.len() - 1].units);
-        for (inputs, logits) in inputs.chunks(MOST_ROWS * reads).zip(logits.chunks_mut(MOST_ROWS * gives)) {
-            logits.copy_from_slice(&Self::forward(self.isa, &mut self.layers, parameters, inputs).outputs);
+        for (inputs, logits) in
+            inputs.chunks(MOST_ROWS * reads).zip(logits.chunks_mut(MOST_ROWS * gives))
+        {
+            logits.copy_from_slice(
+                &Self::forward(self.isa, &mut self.layers, parameters, inputs).outputs,
+            );
         }
     }
 
-    fn run(&mut self, parameters: &[f32], batch: &dyn Batch, losses: &mut [f32], gradient: Option<&mut [f32]>) {
+    fn run(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        losses: &mut [f32],
+        gradient: Option<&mut [f32]>,
+    ) {
         let (isa, loss, weight) = (self.isa, self.loss, 1.0 / losses.len() as f32);
         let rows = if gradient.is_some() { losses.len() } else { MOST_ROWS };
         for (first, losses) in (0..).step_by(rows).zip(losses.chunks_mut(rows)) {
             self.gather(batch, first..first + losses.len());
-            self.seed_deltas(parameters, losses, |logits, targets| loss.differentiate(isa, logits, targets, weight));
+            self.seed_deltas(parameters, losses, |logits, targets| {
+                loss.differentiate(isa, logits, targets, weight)
+            });
         }
         let Some(gradient) = gradient else { return };
         self.backward(parameters);
         for (layer, inputs) in self.layer_inputs() {
-            let (weights, bias) = gradient[layer.weights.start..layer.bias.end].split_at_mut(layer.weights.len());
-            product(weights, Matrix::new(inputs, layer.inputs).t(), Matrix::new(&layer.deltas, layer.units));
+            let (weights, bias) =
+                gradient[layer.weights.start..layer.bias.end].split_at_mut(layer.weights.len());
+            product(
+                weights,
+                Matrix::new(inputs, layer.inputs).t(),
+                Matrix::new(&layer.deltas, layer.units),
+            );
             bias.fill(0.0);
             layer.deltas.chunks(layer.units).for_each(|deltas| add_scaled(isa, bias, 1.0, deltas));
         }
     }
 
-    fn probe(&mut self, parameters: &[f32], batch: &dyn Batch, rng: &mut Xoshiro256PlusPlus) -> Vec<Probe> {
+    fn probe(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<Probe> {
         let (isa, loss, rows) = (self.isa, self.loss, batch.count());
         self.gather(batch, 0..rows);
         fill_signs(&mut self.targets, rng);
@@ -142,10 +197,18 @@ impl Interpreter for DenseEngine {
         });
         self.backward(parameters);
         let probe = |(layer, inputs): (&DenseLayer, &Vec<f32>)| {
-            let mut probe = Probe { inputs: Vec::with_capacity(inputs.len() + rows), sensitivity: vec![0.0; layer.units] };
-            for (input, deltas) in inputs.chunks(layer.inputs).zip(layer.deltas.chunks(layer.units)) {
+            let mut probe = Probe {
+                inputs: Vec::with_capacity(inputs.len() + rows),
+                sensitivity: vec![0.0; layer.units],
+            };
+            for (input, deltas) in inputs.chunks(layer.inputs).zip(layer.deltas.chunks(layer.units))
+            {
                 probe.inputs.extend(input.iter().chain(&[1.0]));
-                probe.sensitivity.iter_mut().zip(deltas).for_each(|(mean, delta)| *mean += delta * delta / rows as f32);
+                probe
+                    .sensitivity
+                    .iter_mut()
+                    .zip(deltas)
+                    .for_each(|(mean, delta)| *mean += delta * delta / rows as f32);
             }
             probe
         };

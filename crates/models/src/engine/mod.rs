@@ -37,8 +37,19 @@ trait Interpreter: Send + std::fmt::Debug {
     /// Writes the last layer's values for each row of `inputs`.
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]);
     /// Writes each example's loss and, if asked, the gradient of their mean.
-    fn run(&mut self, parameters: &[f32], batch: &dyn Batch, losses: &mut [f32], gradient: Option<&mut [f32]>);
-    fn probe(&mut self, parameters: &[f32], batch: &dyn Batch, rng: &mut Xoshiro256PlusPlus) -> Vec<Probe>;
+    fn run(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        losses: &mut [f32],
+        gradient: Option<&mut [f32]>,
+    );
+    fn probe(
+        &mut self,
+        parameters: &[f32],
+        batch: &dyn Batch,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<Probe>;
 }
 
 impl Engine {
@@ -58,7 +69,8 @@ impl Engine {
 
     /// The network's output for each example in `inputs`.
     pub fn outputs(&mut self, network: &Network, inputs: &[f32]) -> Result<Vec<f32>, Error> {
-        let (reads, gives) = (self.architecture.input().values(), self.architecture.output().values());
+        let (reads, gives) =
+            (self.architecture.input().values(), self.architecture.output().values());
         expect_len("input values", inputs.len().next_multiple_of(reads), inputs.len())?;
         let mut outputs = vec![0.0; inputs.len() / reads * gives];
         self.kind.logits(self.parameters(network)?, inputs, &mut outputs);
@@ -67,7 +79,12 @@ impl Engine {
     }
 
     /// Writes each example's loss.
-    pub fn losses(&mut self, network: &Network, batch: &dyn Batch, losses: &mut [f32]) -> Result<(), Error> {
+    pub fn losses(
+        &mut self,
+        network: &Network,
+        batch: &dyn Batch,
+        losses: &mut [f32],
+    ) -> Result<(), Error> {
         self.check(batch)?;
         expect_len("losses", batch.count(), losses.len())?;
         self.kind.run(self.parameters(network)?, batch, losses, None);
@@ -75,7 +92,13 @@ impl Engine {
     }
 
     /// Writes each example's loss, and the gradient of their mean.
-    pub fn gradient(&mut self, network: &Network, batch: &dyn Batch, losses: &mut [f32], gradient: &mut [f32]) -> Result<(), Error> {
+    pub fn gradient(
+        &mut self,
+        network: &Network,
+        batch: &dyn Batch,
+        losses: &mut [f32],
+        gradient: &mut [f32],
+    ) -> Result<(), Error> {
         self.check(batch)?;
         expect_len("losses", batch.count(), losses.len())?;
         expect_len("gradients", self.architecture.parameter_count(), gradient.len())?;
@@ -84,13 +107,26 @@ impl Engine {
     }
 
     /// Samples each layer's curvature.
-    pub fn probe(&mut self, network: &Network, batch: &dyn Batch, seed: u64) -> Result<Vec<Probe>, Error> {
+    pub fn probe(
+        &mut self,
+        network: &Network,
+        batch: &dyn Batch,
+        seed: u64,
+    ) -> Result<Vec<Probe>, Error> {
         self.check(batch)?;
-        Ok(self.kind.probe(self.parameters(network)?, batch, &mut Xoshiro256PlusPlus::seed_from_u64(seed)))
+        Ok(self.kind.probe(
+            self.parameters(network)?,
+            batch,
+            &mut Xoshiro256PlusPlus::seed_from_u64(seed),
+        ))
     }
 
     fn parameters<'a>(&self, network: &'a Network) -> Result<&'a [f32], Error> {
-        if *network.architecture() == self.architecture { Ok(network.parameters()) } else { Err(Error::OtherArchitecture) }
+        if *network.architecture() == self.architecture {
+            Ok(network.parameters())
+        } else {
+            Err(Error::OtherArchitecture)
+        }
     }
 
     fn check(&self, batch: &dyn Batch) -> Result<(), Error> {

@@ -1,0 +1,203 @@
+//! The engine against the reference, and the reference against finite differences.
+
+use candle_core::{DType, Device, Module, Tensor};
+use limpid_models::{
+    Activation, Architecture, CandleNetwork, Engine, Isa, Loss, Network, Rows, Shape,
+};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+#[derive(Debug)]
+struct Case {
+    network: Network,
+    batch: usize,
+    inputs: Vec<f32>,
+    targets: Vec<f32>,
+}
+
+impl Case {
+    fn new(architecture: Architecture, batch: usize, seed: u64) -> Self {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut network = Network::new(architecture.clone(), seed);
+        // Zero biases would leave many sums exactly on ReLU's kink.
+        network
+            .parameters_mut()
+            .iter_mut()
+            .for_each(|weight| *weight += rng.random_range(-0.05..0.1));
+        let mut random = |len| (0..batch * len).map(|_| rng.random()).collect::<Vec<f32>>();
+        let (inputs, mut targets) =
+            (random(architecture.input().values()), random(architecture.output().values()));
+        if architecture.loss() == Loss::Softmax {
+            for row in targets.chunks_mut(architecture.output().values()) {
+                let total: f32 = row.iter().sum();
+                row.iter_mut().for_each(|target| *target /= total);
+            }
+        }
+        Self { network, batch, inputs, targets }
+    }
+
+    fn tensor(&self, values: &[f32]) -> Tensor {
+        Tensor::from_slice(values, (self.batch, ()), &Device::Cpu)
+            .unwrap()
+            .to_dtype(DType::F64)
+            .unwrap()
+    }
+
+    fn reference(&self) -> CandleNetwork {
+        CandleNetwork::new(&self.network, DType::F64, &Device::Cpu).unwrap()
+    }
+
+    fn losses(&self, reference: &CandleNetwork) -> Tensor {
+        reference.losses(&self.tensor(&self.inputs), &self.tensor(&self.targets)).unwrap()
+    }
+
+    /// The gradient of each layer's matrix.
+    fn gradients(&self, reference: &CandleNetwork) -> Vec<Vec<f64>> {
+        let store = self.losses(reference).mean_all().unwrap().backward().unwrap();
+        reference.vars().iter().map(|var| flat(store.get(var).unwrap())).collect()
+    }
+
+    fn check_engine(&self) {
+        let reference = self.reference();
+        let (expected_losses, expected_gradients) =
+            (flat(&self.losses(&reference)), self.gradients(&reference));
+        let expected_outputs = flat(&reference.forward(&self.tensor(&self.inputs)).unwrap());
+        let rows = Rows::new(self.batch, &self.inputs, &self.targets).unwrap();
+        for isa in Isa::available() {
+            let mut engine = Engine::with_isa(self.network.architecture(), isa);
+            let (mut losses, mut gradient) =
+                (vec![0.0; self.batch], vec![0.0; self.network.parameters().len()]);
+            // The second round shows that nothing is left over from the first, or from a probe.
+            for _ in 0..2 {
+                engine.gradient(&self.network, &rows, &mut losses, &mut gradient).unwrap();
+                assert_close(&losses, &expected_losses, 1e-4, isa);
+                let mut rest = &gradient[..];
+                for expected in &expected_gradients {
+                    assert_close(rest.split_off(..expected.len()).unwrap(), expected, 2e-3, isa);
+                }
+                engine.probe(&self.network, &rows, 0).unwrap();
+            }
+            engine.losses(&self.network, &rows, &mut losses).unwrap();
+            assert_close(&losses, &expected_losses, 1e-4, isa);
+            assert_close(
+                &engine.outputs(&self.network, &self.inputs).unwrap(),
+                &expected_outputs,
+                1e-4,
+                isa,
+            );
+        }
+    }
+
+    fn check_reference(&self) {
+        const STEP: f64 = 1e-6;
+        let reference = self.reference();
+        for (var, gradient) in reference.vars().iter().zip(self.gradients(&reference)) {
+            let original = flat(var);
+            let loss_at = |index: usize, shift: f64| {
+                let mut values = original.clone();
+                values[index] += shift;
+                var.set(&Tensor::from_vec(values, var.shape(), &Device::Cpu).unwrap()).unwrap();
+                self.losses(&reference).mean_all().unwrap().to_scalar::<f64>().unwrap()
+            };
+            for (index, exact) in gradient.iter().enumerate() {
+                let slope = (loss_at(index, STEP) - loss_at(index, -STEP)) / (2.0 * STEP);
+                assert!((slope - exact).abs() < 1e-7, "parameter {index}: {slope} against {exact}");
+            }
+            loss_at(0, 0.0);
+        }
+    }
+}
+
+fn flat(tensor: &Tensor) -> Vec<f64> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+#[track_caller]
+fn assert_close(found: &[f32], expected: &[f64], tolerance: f64, isa: Isa) {
+    assert_eq!(found.len(), expected.len());
+    let allowed = tolerance * expected.iter().fold(1e-4, |most, value| value.abs().max(most));
+    for (index, (&found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!(
+            (f64::from(found) - expected).abs() <= allowed,
+            "value {index} on {}: {found} against {expected}",
+            isa.name()
+        );
+    }
+}
+
+fn conv(side: usize, width: usize) -> impl Strategy<Value = Architecture> {
+    let losses = select(vec![Loss::CrossEntropy, Loss::SigmoidSquared, Loss::Squared]);
+    (1..=3_usize, 1..=side, 1..=side, prop::collection::vec(1..=width, 1..=4), losses).prop_map(
+        |(channels, height, width, widths, loss)| {
+            Architecture::conv(Shape { channels, height, width }, &widths, loss).unwrap()
+        },
+    )
+}
+
+fn dense(width: usize) -> impl Strategy<Value = Architecture> {
+    let losses =
+        select(vec![Loss::CrossEntropy, Loss::SigmoidSquared, Loss::Squared, Loss::Softmax]);
+    let activations = select(vec![Activation::Identity, Activation::Relu, Activation::Sigmoid]);
+    (prop::collection::vec(1..=width, 2..=4), activations, losses)
+        .prop_map(|(widths, hidden, loss)| Architecture::dense(&widths, hidden, loss).unwrap())
+}
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 40,
+        ..ProptestConfig::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn conv_engine_equals_the_reference(architecture in conv(23, 26), batch in 1..5_usize, seed: u64) {
+        Case::new(architecture, batch, seed).check_engine();
+    }
+
+    #[test]
+    fn conv_engine_sums_shards_of_any_batch(architecture in conv(5, 9), batch in 1..140_usize, seed: u64) {
+        Case::new(architecture, batch, seed).check_engine();
+    }
+
+    #[test]
+    fn dense_engine_equals_the_reference(architecture in dense(70), batch in 1..40_usize, seed: u64) {
+        Case::new(architecture, batch, seed).check_engine();
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn conv_reference_equals_finite_differences(architecture in conv(7, 2), seed: u64) {
+        Case::new(architecture, 2, seed).check_reference();
+    }
+
+    #[test]
+    fn dense_reference_equals_finite_differences(architecture in dense(5), seed: u64) {
+        Case::new(architecture, 3, seed).check_reference();
+    }
+}
+
+#[test]
+fn larger_shapes_equal_the_reference() {
+    let wide_image = Shape { channels: 1, height: 45, width: 70 };
+    Case::new(Architecture::paper(), 3, 1).check_engine();
+    Case::new(Architecture::conv(wide_image, &[33, 5, 16], Loss::CrossEntropy).unwrap(), 1, 2)
+        .check_engine();
+    Case::new(
+        Architecture::dense(&[300, 140, 1100], Activation::Sigmoid, Loss::CrossEntropy).unwrap(),
+        600,
+        3,
+    )
+    .check_engine();
+}

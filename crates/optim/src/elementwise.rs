@@ -1,0 +1,229 @@
+//! The parts that treat each parameter by itself. Below, `g` is its gradient and `t` the step,
+//! counting from 1.
+
+use crate::Config;
+use limpid_kernels::Isa;
+use serde::{Deserialize, Serialize};
+
+/// How gradients are smoothed into a direction. Each variant holds its `β`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Momentum {
+    /// `g`.
+    None,
+    /// `m`, where `m = β m + g`.
+    Sum(f32),
+    /// `g + β m`, with the same `m`.
+    NesterovSum(f32),
+    /// `m / (1 - β^t)`, where `m = β m + (1 - β) g`.
+    Mean(f32),
+    /// `β m / (1 - β^(t+1)) + (1 - β) g / (1 - β^t)`, with the same `m`.
+    NesterovMean(f32),
+}
+
+/// What the direction is divided by. Each variant holds its `β`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scaling {
+    /// 1.
+    None,
+    /// `sqrt(v) + ε`, where `v = v + g²`.
+    Total,
+    /// `sqrt(v) + ε`, where `v = β v + (1 - β) g²`.
+    Recent(f32),
+    /// `sqrt(v / (1 - β^t)) + ε`, with the same `v`.
+    Mean(f32),
+    /// As `Mean`, with the largest `v` so far.
+    Peak(f32),
+    /// `sqrt((v + ε) / (u + ε))`, where `u` is the like running mean of the squared results.
+    Ratio(f32),
+}
+
+/// One block's running values. Those that the rule does not use are empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moments {
+    /// The `m` of [`Momentum`].
+    pub first: Vec<f32>,
+    /// The `v` of [`Scaling`].
+    pub second: Vec<f32>,
+    /// The largest `v` of [`Scaling::Peak`], or the `u` of [`Scaling::Ratio`].
+    pub third: Vec<f32>,
+}
+
+/// One step's work on a parameter `p`: `p = keep * p - rate * direction(gain * g)`.
+#[derive(Clone, Copy)]
+pub(crate) struct Update<'a> {
+    pub config: &'a Config,
+    pub step: u64,
+    pub gain: f32,
+    pub keep: f32,
+    pub rate: f32,
+}
+
+/// Parameters that go through all the parts before the next ones, so that they stay in cache.
+const RUN: usize = 512;
+/// The fewest parameters worth sharing between threads.
+const PARALLEL_FROM: usize = 1 << 15;
+
+impl Moments {
+    pub(crate) fn new(config: &Config, len: usize) -> Self {
+        let zeros = |used: bool| vec![0.0; if used { len } else { 0 }];
+        Self {
+            first: zeros(config.momentum != Momentum::None),
+            second: zeros(config.scaling != Scaling::None),
+            third: zeros(matches!(config.scaling, Scaling::Peak(_) | Scaling::Ratio(_))),
+        }
+    }
+
+    pub(crate) fn lens(&self) -> [usize; 3] {
+        [self.first.len(), self.second.len(), self.third.len()]
+    }
+}
+
+impl Update<'_> {
+    pub(crate) fn apply(self, parameters: &mut [f32], gradient: &[f32], moments: &mut Moments) {
+        self.share(
+            parameters,
+            gradient,
+            [&mut moments.first, &mut moments.second, &mut moments.third],
+        );
+    }
+
+    fn share(self, parameters: &mut [f32], gradient: &[f32], mut moments: [&mut [f32]; 3]) {
+        if parameters.len() >= PARALLEL_FROM {
+            let half = (parameters.len() / 2).next_multiple_of(RUN);
+            let ((head, tail), front) =
+                (parameters.split_at_mut(half), take_front(&mut moments, half));
+            rayon::join(
+                || self.share(head, &gradient[..half], front),
+                || self.share(tail, &gradient[half..], moments),
+            );
+            return;
+        }
+        let Config { momentum, scaling, epsilon, .. } = *self.config;
+        let mixture = momentum.mixture(self.step);
+        let unbias = correction(scaling.beta(), self.step).sqrt();
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                let mut buffer = [0.0; RUN];
+                for (parameters, gradient) in parameters.chunks_mut(RUN).zip(gradient.chunks(RUN)) {
+                    let [first, second, third] = take_front(&mut moments, RUN);
+                    let direction = &mut buffer[..gradient.len()];
+                    smooth(mixture, self.gain, gradient, first, direction);
+                    scaling.accumulate(self.gain, gradient, second);
+                    scaling.divide(unbias, epsilon, second, third, direction);
+                    for (parameter, direction) in parameters.iter_mut().zip(direction) {
+                        *parameter = self.keep * *parameter - self.rate * *direction;
+                    }
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn take_front<'a>(moments: &mut [&'a mut [f32]; 3], len: usize) -> [&'a mut [f32]; 3] {
+    moments.each_mut().map(|rest| rest.split_off_mut(..len.min(rest.len())).unwrap_or_default())
+}
+
+/// `1 / (1 - β^t)`, which undoes a running mean's start at zero.
+pub(crate) fn correction(beta: f32, step: u64) -> f32 {
+    (1.0 - f64::from(beta).powf(step as f64)).recip() as f32
+}
+
+/// A dead neuron's moments decay into subnormal numbers, which many processors handle slowly.
+#[inline(always)]
+pub(crate) fn flush(value: f32) -> f32 {
+    if value.abs() < 1e-35 { 0.0 } else { value }
+}
+
+impl Momentum {
+    pub(crate) fn beta(self) -> f32 {
+        match self {
+            Self::None => 0.0,
+            Self::Sum(beta)
+            | Self::NesterovSum(beta)
+            | Self::Mean(beta)
+            | Self::NesterovMean(beta) => beta,
+        }
+    }
+
+    /// `[a, b, c, d]` such that `m = a m + b g`, and the direction is `c m + d g`.
+    fn mixture(self, step: u64) -> [f32; 4] {
+        match self {
+            Self::None => [0.0, 0.0, 0.0, 1.0],
+            Self::Sum(beta) => [beta, 1.0, 1.0, 0.0],
+            Self::NesterovSum(beta) => [beta, 1.0, beta, 1.0],
+            Self::Mean(beta) => [beta, 1.0 - beta, correction(beta, step), 0.0],
+            Self::NesterovMean(beta) => [
+                beta,
+                1.0 - beta,
+                beta * correction(beta, step.saturating_add(1)),
+                (1.0 - beta) * correction(beta, step),
+            ],
+        }
+    }
+}
+
+#[inline(always)]
+fn smooth(
+    [a, b, c, d]: [f32; 4],
+    gain: f32,
+    gradient: &[f32],
+    first: &mut [f32],
+    direction: &mut [f32],
+) {
+    let (b, d) = (gain * b, gain * d);
+    if first.is_empty() {
+        direction.iter_mut().zip(gradient).for_each(|(direction, g)| *direction = d * g);
+    }
+    for ((direction, g), m) in direction.iter_mut().zip(gradient).zip(first) {
+        *m = flush(a * *m + b * g);
+        *direction = c * *m + d * g;
+    }
+}
+
+impl Scaling {
+    pub(crate) fn beta(self) -> f32 {
+        match self {
+            Self::None | Self::Total => 0.0,
+            Self::Recent(beta) | Self::Mean(beta) | Self::Peak(beta) | Self::Ratio(beta) => beta,
+        }
+    }
+
+    #[inline(always)]
+    fn accumulate(self, gain: f32, gradient: &[f32], second: &mut [f32]) {
+        let keep = if self == Self::Total { 1.0 } else { self.beta() };
+        let weight = (1.0 - self.beta()) * gain * gain;
+        second.iter_mut().zip(gradient).for_each(|(v, g)| *v = flush(keep * *v + weight * g * g));
+    }
+
+    #[inline(always)]
+    fn divide(
+        self,
+        unbias: f32,
+        epsilon: f32,
+        second: &[f32],
+        third: &mut [f32],
+        direction: &mut [f32],
+    ) {
+        let squares = match self {
+            Self::Ratio(beta) => {
+                for ((direction, v), u) in direction.iter_mut().zip(second).zip(third) {
+                    *direction *= ((*u + epsilon) / (v + epsilon)).sqrt();
+                    *u = flush(beta * *u + (1.0 - beta) * *direction * *direction);
+                }
+                return;
+            }
+            Self::Peak(_) => {
+                third.iter_mut().zip(second).for_each(|(peak, &v)| *peak = peak.max(v));
+                third
+            }
+            _ => second,
+        };
+        let unbias = if matches!(self, Self::Mean(_) | Self::Peak(_)) { unbias } else { 1.0 };
+        direction
+            .iter_mut()
+            .zip(squares)
+            .for_each(|(direction, v)| *direction /= v.sqrt() * unbias + epsilon);
+    }
+}

@@ -1,0 +1,61 @@
+//! Watching a run from outside.
+
+use crate::learner::Learner;
+use limpid_models::Network;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+/// Is told of each step, for progress and curves. Closures are observers.
+pub trait Observer: Send {
+    /// `Break` ends the run early.
+    fn observe(&mut self, step: &Step) -> ControlFlow<()>;
+}
+
+impl<F: FnMut(&Step) -> ControlFlow<()> + Send> Observer for F {
+    fn observe(&mut self, step: &Step) -> ControlFlow<()> {
+        self(step)
+    }
+}
+
+/// Observes nothing.
+impl Observer for () {
+    fn observe(&mut self, _: &Step) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// A batch that has just been learnt.
+#[derive(Debug)]
+pub struct Step<'a> {
+    /// Batches so far, this one included.
+    pub number: u64,
+    /// The share of the budget that is gone. It is 1 at the last step.
+    pub spent: f64,
+    /// Training time so far, not counting the observer's.
+    pub elapsed: Duration,
+    /// The examples drawn.
+    pub drawn: &'a [usize],
+    /// Their mean loss, from before the update.
+    pub loss: f32,
+    /// Whether the detector reset the pods.
+    pub reset: bool,
+    /// The network as it now is.
+    pub network: &'a Network,
+    pub(crate) learner: &'a Learner,
+}
+
+impl Step<'_> {
+    /// The rates that SAOSA chose for each layer. Empty for the other methods.
+    pub fn rates(&self) -> Vec<Rate> {
+        self.learner.rates()
+    }
+}
+
+/// What SAOSA chose for one layer, as means over its neurons.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    /// The published rule's `eta`, or the share of its full step that the batch form took.
+    pub rate: f32,
+    /// The term that bounds the rate. The batch form's is relative to the layer's mean curvature.
+    pub c: f32,
+}

@@ -1,0 +1,69 @@
+//! The stream of batches: a [`Sampler`] at work.
+
+use crate::{DriftDetector, Error, Sampler, Watch};
+use limpid_drift::{Detector, PageHinkley, PaperCusum};
+use limpid_sampling::Pods;
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+pub(crate) enum Stream {
+    Epochs { order: Vec<usize>, next: usize },
+    Uniform { count: usize },
+    Pods { pods: Box<Pods>, detector: Option<Box<dyn Detector + Send>> },
+}
+
+impl Stream {
+    pub(crate) fn new(sampler: Sampler, count: usize) -> Result<Self, Error> {
+        Ok(match sampler {
+            Sampler::Epochs => Self::Epochs { order: (0..count).collect(), next: 0 },
+            Sampler::Uniform => Self::Uniform { count },
+            Sampler::Pods { reading, watch } => Self::Pods {
+                pods: Box::new(Pods::new(count, reading)?),
+                detector: watch.map(detector).transpose()?,
+            },
+        })
+    }
+
+    pub(crate) fn draw(&mut self, rng: &mut impl Rng, batch: &mut [usize]) -> Result<(), Error> {
+        match self {
+            Self::Epochs { order, next } => batch.fill_with(|| {
+                if *next == 0 {
+                    order.shuffle(rng);
+                }
+                let index = order[*next];
+                *next = (*next + 1) % order.len();
+                index
+            }),
+            Self::Uniform { count } => batch.fill_with(|| rng.random_range(0..*count)),
+            Self::Pods { pods, .. } => pods.fill(rng, batch)?,
+        }
+        Ok(())
+    }
+
+    /// Eqs. 7 to 9.
+    pub(crate) fn rescore(&mut self, batch: &[usize], losses: &[f32]) -> Result<(), Error> {
+        if let Self::Pods { pods, .. } = self {
+            pods.update(batch, losses)?;
+        }
+        Ok(())
+    }
+
+    /// Shows `loss` to the detector, and says whether that reset the pods.
+    pub(crate) fn watch(&mut self, loss: f64) -> Result<bool, Error> {
+        let Self::Pods { pods, detector: Some(detector) } = self else { return Ok(false) };
+        let drifted = detector.update(loss)?.is_some();
+        if drifted {
+            pods.reset();
+        }
+        Ok(drifted)
+    }
+}
+
+fn detector(
+    Watch { detector, slack, threshold, direction, .. }: Watch,
+) -> Result<Box<dyn Detector + Send>, Error> {
+    Ok(match detector {
+        DriftDetector::PaperCusum => Box::new(PaperCusum::new(slack, threshold, direction)?),
+        DriftDetector::PageHinkley => Box::new(PageHinkley::new(slack, threshold, direction)?),
+    })
+}

@@ -1,0 +1,132 @@
+//! What a network is to learn, and how well it has.
+
+use crate::Error;
+use limpid_data::{Examples, Labelled, Noise};
+use limpid_models::{Architecture, Batch, Engine, Loss, Network};
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+/// Examples taken at a time when a whole set goes through a network.
+pub(crate) const CHUNK: usize = 1024;
+
+/// Examples, the noise on them, and what the network should answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Task<'a> {
+    examples: &'a Examples,
+    /// With none, the target is the clean example.
+    labels: Option<&'a [usize]>,
+    noise: Noise,
+    pub(crate) validation: Option<&'a Task<'a>>,
+}
+
+impl<'a> Task<'a> {
+    /// To give each example back from a copy with `noise` on it.
+    pub fn denoise(examples: &'a Examples, noise: Noise) -> Self {
+        Self { examples, labels: None, noise, validation: None }
+    }
+
+    /// To name each example's class from a copy with `noise` on it.
+    pub fn classify(data: &'a Labelled, noise: Noise) -> Self {
+        Self { labels: Some(data.labels()), ..Self::denoise(data.examples(), noise) }
+    }
+
+    /// Adds held-out examples, for a detector that watches a validation loss.
+    pub fn with_validation(self, validation: &'a Task<'a>) -> Self {
+        Self { validation: Some(validation), ..self }
+    }
+
+    /// The number of examples.
+    pub fn count(&self) -> usize {
+        self.examples.count()
+    }
+
+    /// The mean loss over all examples. Each example's noise is the same at every call.
+    pub fn loss(&self, network: &Network) -> Result<f64, Error> {
+        self.check(network.architecture())?;
+        self.loss_by(&mut Engine::new(network.architecture()), network)
+    }
+
+    pub(crate) fn loss_by(&self, engine: &mut Engine, network: &Network) -> Result<f64, Error> {
+        let indices: Vec<_> = (0..self.count()).collect();
+        let mut losses = vec![0.0; indices.len()];
+        engine.losses(network, &self.batch(network.architecture(), &indices, 0), &mut losses)?;
+        Ok(losses.iter().copied().map(f64::from).sum::<f64>() / losses.len() as f64)
+    }
+
+    /// The share of `data` whose class has the network's highest output.
+    pub fn accuracy(network: &Network, data: &Labelled) -> Result<f64, Error> {
+        let outputs = crate::encode(network, data.examples())?;
+        let mut right = 0;
+        for (index, &label) in data.labels().iter().enumerate() {
+            let scores = outputs.values([index])?;
+            right += usize::from(
+                (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])) == Some(label),
+            );
+        }
+        Ok(right as f64 / data.labels().len() as f64)
+    }
+
+    pub(crate) fn check(&self, architecture: &Architecture) -> Result<(), Error> {
+        self.noise.check()?;
+        let (outputs, (low, high)) =
+            (architecture.output().values(), self.examples.range().into_inner());
+        let needs_unit_range = matches!(architecture.loss(), Loss::CrossEntropy | Loss::Softmax);
+        match self.labels.and_then(|labels| labels.iter().max()) {
+            Some(&top) if top >= outputs => {
+                Err(Error::TooManyClasses { classes: top.saturating_add(1), outputs })
+            }
+            None if needs_unit_range && (low < 0.0 || high > 1.0) => {
+                Err(Error::TargetRange { low, high })
+            }
+            _ => self.validation.map_or(Ok(()), |validation| validation.check(architecture)),
+        }
+    }
+
+    /// The examples at `indices`, with noise from `seed`.
+    pub(crate) fn batch(
+        &self,
+        architecture: &Architecture,
+        indices: &'a [usize],
+        seed: u64,
+    ) -> Drawn<'a> {
+        let targets =
+            if self.labels.is_some() { architecture.output() } else { self.examples.shape() };
+        Drawn { task: *self, indices, seed, targets: targets.values() }
+    }
+}
+
+/// A batch that is gathered and corrupted as the engine asks for it.
+pub(crate) struct Drawn<'a> {
+    task: Task<'a>,
+    indices: &'a [usize],
+    seed: u64,
+    targets: usize,
+}
+
+impl Batch for Drawn<'_> {
+    fn count(&self) -> usize {
+        self.indices.len()
+    }
+
+    fn widths(&self) -> (usize, usize) {
+        (self.task.examples.shape().values(), self.targets)
+    }
+
+    fn write(&self, position: usize, input: &mut [f32], target: &mut [f32]) {
+        let (Task { examples, labels, noise, .. }, index) = (self.task, self.indices[position]);
+        // A generator for each position, so that it does not matter which thread comes first.
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed.wrapping_add(position as u64));
+        let mut corrupt = |clean: &mut [f32]| {
+            examples.write(index, clean).expect("samplers draw from the task's own examples");
+            noise.apply(&mut rng, clean, input);
+        };
+        match labels {
+            None => corrupt(target),
+            Some(labels) => {
+                corrupt(&mut vec![0.0; examples.shape().values()]);
+                target.fill(0.0);
+                target[labels[index]] = 1.0;
+            }
+        }
+    }
+}

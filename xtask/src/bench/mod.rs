@@ -1,0 +1,19 @@
+//! `cargo xtask bench`.
+
+mod train;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Time whole training steps, as xtask/peers/train_step.py does for Keras, JAX and PyTorch.
+    ///
+    /// A step gathers a random batch, adds clipped Gaussian noise, runs forward and backward with
+    /// binary cross-entropy, and updates the weights. The last line printed is JSON, with the
+    /// median of five timed windows as `examples_per_s`.
+    Train(train::Args),
+}
+
+pub(crate) fn run(command: &Command) -> anyhow::Result<()> {
+    match command {
+        Command::Train(args) => train::run(args),
+    }
+}
