@@ -17,6 +17,11 @@ pub(crate) fn value(value: f64) -> Result<f64, Error> {
     }
 }
 
+pub(crate) fn significance(level: f64) -> Result<(), Error> {
+    require(level > 0.0 && level < 1.0, Error::Significance)
+}
+
+#[inline]
 pub(crate) fn require(holds: bool, otherwise: Error) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(otherwise) }
 }
