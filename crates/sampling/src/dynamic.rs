@@ -2,14 +2,12 @@
 
 use rand::Rng;
 
+use crate::cache::BATCH;
 use crate::error::{Error, check_index, check_lengths, check_setting, check_weight};
 use crate::tree::SumTree;
 
 /// Far enough below `f64::MAX` that no order of summation overflows.
 const MAX_TOTAL: f64 = 1e308;
-
-/// Draws that walk the tree together.
-const BATCH: usize = 128;
 
 /// Draws indices in proportion to weights that may change between draws.
 ///
@@ -20,7 +18,7 @@ const BATCH: usize = 128;
 /// | --- | --- |
 /// | [`new`](Self::new), [`scale`](Self::scale) | O(n) |
 /// | [`sample`](Self::sample), [`set`](Self::set) | O(log n), in base 8; no allocation |
-/// | [`fill`](Self::fill), [`update`](Self::update) | The same per item, and several times faster |
+/// | [`fill`](Self::fill), [`update`](Self::update) | The same per item, and about three times faster |
 /// | [`push`](Self::push), [`swap_remove`](Self::swap_remove) | O(log n), amortised |
 /// | [`weight`](Self::weight), [`total`](Self::total) | O(1) |
 /// | Memory | 10.3 bytes an item; up to 26 with the spare room that pushing and removing leave |
@@ -53,6 +51,16 @@ impl DynamicWeights {
         Ok(this)
     }
 
+    /// No items yet, with memory set aside so that pushing `capacity` of them allocates nothing.
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`].
+    pub fn with_capacity(capacity: usize) -> Result<Self, Error> {
+        let mut tree = SumTree::default();
+        tree.reserve(capacity)?;
+        Ok(Self { tree })
+    }
+
     /// Takes any weights that the methods could have left, even if none can be drawn.
     fn collect(weights: impl Iterator<Item = f64>) -> Result<Self, Error> {
         let mut tree = SumTree::default();
@@ -70,7 +78,8 @@ impl DynamicWeights {
             tree.pop();
         }
         tree.refresh_all();
-        if tree.total().is_finite() { Ok(Self { tree }) } else { Err(Error::Overflow) }
+        // Rounding may have left a saved total a little over the limit.
+        if tree.total() <= 1.01 * MAX_TOTAL { Ok(Self { tree }) } else { Err(Error::Overflow) }
     }
 
     /// The number of items, those of weight zero included.
@@ -199,8 +208,7 @@ impl DynamicWeights {
         Ok(())
     }
 
-    /// Sets every weight to 1.
-    pub(crate) fn level(&mut self) {
+    pub(crate) fn set_all_to_one(&mut self) {
         (0..self.len()).for_each(|index| self.tree.write(index, 1.0));
         self.tree.refresh_all();
     }

@@ -13,12 +13,13 @@ pub(crate) struct Node(pub(crate) [f64; WIDTH]);
 impl Node {
     /// Lays the children end to end. Returns where each starts, and where the last one ends.
     #[inline]
+    #[expect(clippy::needless_range_loop, reason = "with `zip` and `skip` it is not unrolled")]
     pub(crate) fn lay_out(&self) -> (Starts, f64) {
         let mut starts = [0.0; WIDTH];
         let mut end = self.0[0];
-        for (start, weight) in starts.iter_mut().zip(self.0).skip(1) {
-            *start = end;
-            end += weight;
+        for child in 1..WIDTH {
+            starts[child] = end;
+            end += self.0[child];
         }
         (Starts(starts), end)
     }
@@ -27,7 +28,7 @@ impl Node {
 /// Where each of a node's children starts.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(crate) struct Starts([f64; WIDTH]);
+pub(crate) struct Starts(pub(crate) [f64; WIDTH]);
 
 impl Starts {
     /// The last child that starts at or before `point`, and how far into it the point lies.

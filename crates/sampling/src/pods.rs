@@ -6,7 +6,7 @@ use core::{iter::repeat_n, ops::RangeInclusive};
 use rand::Rng;
 
 use crate::dynamic::DynamicWeights;
-use crate::error::{Error, check_index, check_lengths, check_setting, is_magnitude, make_room};
+use crate::error::{Error, check_index, check_lengths, is_magnitude, make_room};
 use crate::rule::{Rule, TanhOverDraws};
 
 /// Scores lie in this range, and so does the shared factor of [`Reading::Printed`]. Their product
@@ -119,15 +119,14 @@ impl<S> Pods<S> {
     /// Fills `indices` with independent draws, with replacement.
     ///
     /// # Errors
-    /// None for pods made by [`new`](Pods::new) or [`with_rule`](Self::with_rule), which always
-    /// have something to draw.
+    /// None at present: pods always have something to draw.
     pub fn fill(&self, rng: &mut (impl Rng + ?Sized), indices: &mut [usize]) -> Result<(), Error> {
         self.weights.fill(rng, indices)
     }
 
     /// Makes the pods equal again and forgets the draws, in O(n).
     pub fn reset(&mut self) {
-        self.weights.level();
+        self.weights.set_all_to_one();
         self.draws.fill(0);
     }
 
@@ -166,22 +165,41 @@ impl<S> Pods<S> {
         beta: f64,
         importance: &mut [f32],
     ) -> Result<(), Error> {
-        check_lengths(indices.len(), importance.len())?;
-        check_setting("beta", beta)?;
         indices.iter().try_for_each(|&index| check_index(index, self.len()))?;
         let pods = indices.iter().map(|&index| self.probability(index));
-        let least = pods.clone().fold(1.0, f64::min);
-        for (importance, pod) in importance.iter_mut().zip(pods) {
-            *importance = if pod > least { libm::pow(least / pod, beta) as f32 } else { 1.0 };
+        crate::importance::fill(pods, beta, importance)
+    }
+
+    /// No examples yet, on one scale, with memory set aside for `capacity`.
+    pub(crate) fn with_room(capacity: usize, rule: S) -> Result<Self, Error> {
+        let weights = DynamicWeights::with_capacity(capacity)?;
+        let mut draws = Vec::new();
+        make_room(&mut draws, capacity)?;
+        Ok(Self { rule, reading: Reading::OneScale, weights, draws, pending: Vec::new() })
+    }
+
+    /// Puts a new example at `index`, which may be one past the end.
+    pub(crate) fn admit(&mut self, index: usize, score: f64) -> Result<(), Error> {
+        if index < self.len() {
+            self.weights.set(index, score)?;
+            self.draws[index] = 0;
+        } else {
+            make_room(&mut self.draws, index + 1)?;
+            self.weights.push(score)?;
+            self.draws.push(0);
         }
         Ok(())
+    }
+
+    pub(crate) fn weights(&self) -> &DynamicWeights {
+        &self.weights
     }
 }
 
 #[cfg(feature = "serde")]
 #[derive(serde::Deserialize)]
 #[serde(rename = "Pods")]
-struct Saved<S> {
+pub(crate) struct Saved<S> {
     rule: S,
     reading: Reading,
     weights: DynamicWeights,
@@ -189,22 +207,30 @@ struct Saved<S> {
 }
 
 #[cfg(feature = "serde")]
+impl<S> Saved<S> {
+    /// Allows zero examples, which a pool may have.
+    pub(crate) fn check(self) -> Result<Pods<S>, Error> {
+        let Self { rule, reading, weights, draws } = self;
+        check_lengths(weights.len(), draws.len())?;
+        match reading {
+            Reading::OneScale => weights.weights().try_for_each(check_saved_score)?,
+            Reading::Printed => check_saved_score(weights.total())?,
+        }
+        Ok(Pods { rule, reading, weights, draws, pending: Vec::new() })
+    }
+}
+
+#[cfg(feature = "serde")]
 impl<S> TryFrom<Saved<S>> for Pods<S> {
     type Error = Error;
 
-    fn try_from(Saved { rule, reading, weights, draws }: Saved<S>) -> Result<Self, Error> {
-        check_lengths(weights.len(), draws.len())?;
-        if weights.is_empty() {
-            return Err(Error::Empty);
-        }
-        let in_range = match reading {
-            Reading::OneScale => weights.weights().all(|weight| RANGE.contains(&weight)),
-            Reading::Printed => RANGE.contains(&weights.total()),
-        };
-        if !in_range {
-            let expected = "between 1e-100 and 1e100";
-            return Err(Error::InvalidSetting { name: "saved scores", expected });
-        }
-        Ok(Self { rule, reading, weights, draws, pending: Vec::new() })
+    fn try_from(saved: Saved<S>) -> Result<Self, Error> {
+        if saved.weights.is_empty() { Err(Error::Empty) } else { saved.check() }
     }
+}
+
+#[cfg(feature = "serde")]
+pub(crate) fn check_saved_score(score: f64) -> Result<(), Error> {
+    let (name, expected) = ("a saved score", "between 1e-100 and 1e100");
+    if RANGE.contains(&score) { Ok(()) } else { Err(Error::InvalidSetting { name, expected }) }
 }

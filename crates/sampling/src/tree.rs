@@ -5,7 +5,9 @@
 //! saved weights gives the same bits. Callers check weights and indices.
 
 use alloc::vec::Vec;
+use core::iter::{repeat, successors};
 
+use crate::cache::prefetch;
 use crate::error::{Error, make_room};
 use crate::node::{Node, Starts, WIDTH};
 
@@ -15,8 +17,10 @@ pub(crate) struct SumTree {
     /// The weights, padded with zeros. Their starts are worked out on each visit, because
     /// storing them would double the memory that a draw and an update touch.
     leaves: Vec<Node>,
-    /// From the leaves' parents up to the root; none while one leaf holds everything.
+    /// From the leaves' parents upwards. Those past `height` are empty, and only hold memory.
     levels: Vec<Level>,
+    /// The levels in use; none while one leaf holds everything.
+    height: usize,
     total: f64,
 }
 
@@ -51,14 +55,11 @@ impl SumTree {
 
     /// Grows to `len` items, the new ones of weight zero. The sums are stale until a refresh.
     pub(crate) fn grow(&mut self, len: usize) -> Result<(), Error> {
-        if let Err(error) = self.reserve(len) {
-            self.reshape(self.len);
-            return Err(error);
-        }
-        let height = self.levels.iter().take_while(|level| !level.sums.is_empty()).count();
+        self.reserve(len)?;
+        let old_height = self.height;
         self.reshape(len);
-        if let Some(above_old_root) = self.levels.get_mut(height) {
-            above_old_root.sums[0].0[0] = self.total;
+        if self.height > old_height {
+            self.levels[old_height].sums[0].0[0] = self.total;
         }
         Ok(())
     }
@@ -75,7 +76,7 @@ impl SumTree {
         }
     }
 
-    fn reserve(&mut self, len: usize) -> Result<(), Error> {
+    pub(crate) fn reserve(&mut self, len: usize) -> Result<(), Error> {
         make_room(&mut self.leaves, len.div_ceil(WIDTH))?;
         for (height, nodes) in level_sizes(len).enumerate() {
             if height == self.levels.len() {
@@ -90,8 +91,8 @@ impl SumTree {
     fn reshape(&mut self, len: usize) {
         self.len = len;
         self.leaves.resize(len.div_ceil(WIDTH), Node::default());
-        self.levels.truncate(level_sizes(len).count());
-        for (level, nodes) in self.levels.iter_mut().zip(level_sizes(len)) {
+        self.height = level_sizes(len).count();
+        for (level, nodes) in self.levels.iter_mut().zip(level_sizes(len).chain(repeat(0))) {
             level.sums.resize(nodes, Node::default());
             level.starts.resize(nodes, Starts::default());
         }
@@ -100,7 +101,7 @@ impl SumTree {
     /// Recomputes the sums above these items.
     #[inline]
     pub(crate) fn refresh(&mut self, indices: &[usize]) {
-        for height in 0..=self.levels.len() {
+        for height in 0..=self.height {
             let nodes = self.nodes(height).len();
             // Near the root a batch has more items than the level has nodes.
             if nodes <= indices.len() {
@@ -113,7 +114,7 @@ impl SumTree {
     }
 
     pub(crate) fn refresh_all(&mut self) {
-        for height in 0..=self.levels.len() {
+        for height in 0..=self.height {
             self.resum(height, 0..self.nodes(height).len());
         }
     }
@@ -127,7 +128,7 @@ impl SumTree {
     /// Lays out some nodes of one height and hands their totals to their parents.
     #[inline]
     fn resum(&mut self, height: usize, nodes: impl Iterator<Item = usize>) {
-        let (below, above) = self.levels.split_at_mut(height);
+        let (below, above) = self.levels[..self.height].split_at_mut(height);
         let mut root = [Node([self.total; WIDTH])];
         let parents = above.first_mut().map_or(&mut root[..], |level| &mut level.sums);
         let mut hand_up = |node: usize, total| parents[node / WIDTH].0[node % WIDTH] = total;
@@ -151,7 +152,7 @@ impl SumTree {
     /// Multiplies every weight by `factor`, visiting only the subtrees that hold any weight.
     pub(crate) fn scale(&mut self, factor: f64) {
         if self.total > 0.0 {
-            self.scale_below(self.levels.len(), 0, factor);
+            self.scale_below(self.height, 0, factor);
         }
     }
 
@@ -174,13 +175,15 @@ impl SumTree {
     #[inline]
     pub(crate) fn find(&self, points: &mut [f64], found: &mut [usize]) {
         found.fill(0);
-        for level in self.levels.iter().rev() {
+        for level in self.levels[..self.height].iter().rev() {
             let starts = &level.starts[..];
+            prefetch(starts, found, |starts| starts.0[0]);
             for (node, point) in found.iter_mut().zip(&mut *points) {
                 let (child, rest) = starts.get(*node).map_or((0, 0.0), |s| s.locate(*point));
                 (*node, *point) = (*node * WIDTH + child, rest);
             }
         }
+        prefetch(&self.leaves, found, |leaf| leaf.0[0]);
         for (node, point) in found.iter_mut().zip(points) {
             let child = self.leaves.get(*node).map_or(0, |leaf| leaf.lay_out().0.locate(*point).0);
             *node = *node * WIDTH + child;
@@ -200,5 +203,5 @@ impl SumTree {
 /// The number of nodes in each level above the leaves of `len` items.
 fn level_sizes(len: usize) -> impl Iterator<Item = usize> {
     let above = |&nodes: &usize| (nodes > 1).then(|| nodes.div_ceil(WIDTH));
-    core::iter::successors(above(&len.div_ceil(WIDTH)), above)
+    successors(above(&len.div_ceil(WIDTH)), above)
 }
