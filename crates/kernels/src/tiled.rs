@@ -79,8 +79,8 @@ impl Product {
         if columns.is_empty() || self.rows == 0 {
             return;
         }
-        // Twelve sums leave AVX2 registers for the operands. Nine rows exhaust the address registers.
-        let tallest = (12 / WIDE).min(9);
+        // Twelve sums leave AVX2 registers for the operands.
+        let tallest = 12 / WIDE;
         let tiles = self.rows.div_ceil(tallest);
         let short = self.rows / tiles;
         let cut = self.rows % tiles * (short + 1);
@@ -88,16 +88,26 @@ impl Product {
             macro_rules! tiles_of_height {
                 ($($tall:literal)*) => {$(
                     if const { $tall * WIDE <= 12 } && tall == $tall && !rows.is_empty() {
-                        self.tiles::<S, V, $tall, WIDE>(simd, operands, rows.clone(), columns.clone());
+                        let (rows, columns) = (rows.clone(), columns.clone());
+                        match self.a[2] {
+                            1 => self.tiles::<S, V, $tall, WIDE, false>(simd, operands, rows, columns),
+                            _ => self.tiles::<S, V, $tall, WIDE, true>(simd, operands, rows, columns),
+                        }
                     }
                 )*};
             }
-            tiles_of_height!(1 2 3 4 5 6 7 8 9);
+            tiles_of_height!(1 2 3 4 5 6 7 8 9 10 11 12);
         }
     }
 
     #[inline(never)]
-    fn tiles<S: Simd, V: SimdFloat<S, Element = f32>, const TALL: usize, const WIDE: usize>(
+    fn tiles<
+        S: Simd,
+        V: SimdFloat<S, Element = f32>,
+        const TALL: usize,
+        const WIDE: usize,
+        const TRANSPOSED: bool,
+    >(
         &self,
         simd: S,
         Operands { a, b, c }: &mut Operands,
@@ -123,7 +133,7 @@ impl Product {
                             // SAFETY: the tile lies within `rows` and `columns`, and the assertions
                             // above cover the last element of each operand.
                             unsafe {
-                                this.tile::<S, V, TALL, WIDE>(
+                                this.tile::<S, V, TALL, WIDE, TRANSPOSED>(
                                     simd,
                                     a.add(batch * this.a[0] + row * this.a[1]),
                                     b.add(batch * this.b[0] + column),
@@ -149,6 +159,7 @@ impl Product {
         V: SimdFloat<S, Element = f32>,
         const TALL: usize,
         const WIDE: usize,
+        const TRANSPOSED: bool,
     >(
         &self,
         simd: S,
@@ -158,21 +169,43 @@ impl Product {
     ) {
         use std::slice::{from_raw_parts, from_raw_parts_mut};
         let mut sums = [[V::splat(simd, 0.0); WIDE]; TALL];
-        for step in 0..self.depth {
-            let mut right = [V::splat(simd, 0.0); WIDE];
-            for (j, right) in right.iter_mut().enumerate() {
-                // SAFETY: a vector of row `step` of `b`.
-                *right = V::from_slice(simd, unsafe {
-                    from_raw_parts(b.add(step * self.b[1] + j * V::LEN), V::LEN)
-                });
-            }
-            for (i, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: value `step` of row `i` of `a`.
-                let left = V::splat(simd, unsafe { *a.add(i * self.a[1] + step * self.a[2]) });
-                for j in 0..WIDE {
-                    sums[j] = left.mul_add(right[j], sums[j]);
+        // One stride of `a` is nearly always 1. Knowing which turns addresses into constants.
+        macro_rules! accumulate {
+            ($step:expr, $down:expr, $across:expr) => {
+                let mut right = [V::splat(simd, 0.0); WIDE];
+                for (j, right) in right.iter_mut().enumerate() {
+                    // SAFETY: a vector of row `step` of `b`.
+                    *right = V::from_slice(simd, unsafe {
+                        from_raw_parts(b.add($step * self.b[1] + j * V::LEN), V::LEN)
+                    });
                 }
+                for (i, sums) in sums.iter_mut().enumerate() {
+                    // SAFETY: value `step` of row `i` of `a`.
+                    let left = V::splat(simd, unsafe { *a.add(i * $down + $step * $across) });
+                    for j in 0..WIDE {
+                        sums[j] = left.mul_add(right[j], sums[j]);
+                    }
+                }
+            };
+        }
+        let whole = self.depth / 4 * 4;
+        let mut step = 0;
+        while step < whole {
+            for step in step..step + 4 {
+                accumulate!(
+                    step,
+                    if TRANSPOSED { 1 } else { self.a[1] },
+                    if TRANSPOSED { self.a[2] } else { 1 }
+                );
             }
+            step += 4;
+        }
+        for step in whole..self.depth {
+            accumulate!(
+                step,
+                if TRANSPOSED { 1 } else { self.a[1] },
+                if TRANSPOSED { self.a[2] } else { 1 }
+            );
         }
         macro_rules! finish {
             (|$out:ident, $sum:ident| $value:expr) => {

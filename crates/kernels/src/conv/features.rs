@@ -1,12 +1,13 @@
 //! A hidden layer's output, and the bias, ReLU and pooling that lead to it.
 
 use super::grid::Grid;
+use super::transform::TILE;
 use super::{Conv, Scale};
-use crate::lanes::{Buffer, LANES, V, keep, load, padded, relu, store, zeros};
-use fearless_simd::prelude::*;
+use crate::lanes::{Buffer, LANES, V, keep, padded, relu, zeros};
+use fearless_simd::{prelude::*, u32x8};
 
-/// A convolution's sums at 2x2 positions, in reading order, for one vector of filters.
-pub(super) type Window<S> = [V<S>; 4];
+/// A row, a column and the first of a vector of channels.
+pub(super) type Place = [usize; 3];
 
 /// Values by row, column and padded channel, inside a border of zeros.
 #[derive(Debug)]
@@ -15,7 +16,7 @@ pub(super) struct Features {
     pub values: Buffer,
     /// The loss's gradient. Its border holds rubbish, which the zeros of `values` mask.
     pub gradients: Buffer,
-    /// Where in its window each pooled value was, or [`NO_WINNER`].
+    /// For each pooled value, its [`winner_code`].
     winners: Buffer,
     /// Floats from pixel to pixel.
     pub across: usize,
@@ -23,16 +24,24 @@ pub(super) struct Features {
     pub down: usize,
 }
 
-/// The winner of a window whose maximum ReLU cut off.
-const NO_WINNER: f32 = 4.0;
+/// The byte shuffle that picks position `y`, `x` from a 2x2 window stored column by column.
+const fn winner_code(y: usize, x: usize) -> u32 {
+    0x0302_0100 + 0x0404_0404 * (y + 2 * x) as u32
+}
+
+/// Pixels from row to row of `width` features that the next layer reads in tiles `stride` apart.
+/// The zeros that a tile writes past a row's end may fall on the next row's border, but no further.
+pub(super) fn pitch(width: usize, stride: usize) -> usize {
+    (width.next_multiple_of(stride) + 2).max(width.next_multiple_of(TILE))
+}
 
 impl Features {
     /// The output of `conv`, for a next layer that reads it in tiles `stride` apart.
     pub(super) fn new(conv: Conv, stride: usize) -> Self {
         let across = padded(conv.output.channels);
-        let down = (conv.output.width.next_multiple_of(stride) + 2) * across;
+        let down = pitch(conv.output.width, stride) * across;
         // The last layer reads whole vectors of pixels, so it may run past the final row.
-        let len = (conv.output.height.next_multiple_of(stride) + 2) * down + LANES * across;
+        let len = (conv.output.height.next_multiple_of(TILE) + 2) * down + LANES * across;
         let winners = zeros(if conv.scale == Scale::Down { len } else { 0 });
         Self { conv, values: zeros(len), gradients: zeros(len), winners, across, down }
     }
@@ -40,7 +49,7 @@ impl Features {
     /// The index of channel 0 of a pixel.
     #[inline(always)]
     pub(super) fn at(&self, y: usize, x: usize) -> usize {
-        (y + 1) * self.down + (x + 1) * self.across
+        self.layout().index([y, x, 0])
     }
 
     #[inline(always)]
@@ -56,8 +65,12 @@ impl Features {
 
     #[inline(always)]
     pub(super) fn reader(&self) -> Reader<'_> {
-        let gates = if self.conv.scale == Scale::Down { &self.winners } else { &self.values };
-        Reader { layout: self.layout(), gates, gradients: &self.gradients }
+        Reader {
+            layout: self.layout(),
+            values: &self.values,
+            winners: &self.winners,
+            gradients: &self.gradients,
+        }
     }
 }
 
@@ -72,12 +85,9 @@ struct Layout {
 }
 
 impl Layout {
-    /// Where the window with its corner at `y`, `x` goes. `None` if it is outside the image.
     #[inline(always)]
-    fn index<const POOL: bool>(self, [y, x, channel]: [usize; 3]) -> Option<usize> {
-        let shift = usize::from(POOL);
-        (y < self.height && x < self.width)
-            .then_some(((y >> shift) + 1) * self.down + ((x >> shift) + 1) * self.across + channel)
+    fn index(self, [y, x, channel]: Place) -> usize {
+        (y + 1) * self.down + (x + 1) * self.across + channel
     }
 }
 
@@ -89,78 +99,123 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Finishes the window at an even row and column. Positions outside the image are dropped.
+    /// Finishes two rows of a tile's sums, bias included, from an even row and column on.
     #[inline(always)]
     pub(super) fn write<S: Simd, const POOL: bool>(
         &mut self,
-        place: [usize; 3],
-        mut sums: Window<S>,
+        [y, x, channel]: Place,
+        mut sums: [[V<S>; TILE]; 2],
         bias: V<S>,
     ) {
         let (simd, layout) = (bias.simd, self.layout);
-        let Some(at) = layout.index::<POOL>(place) else { return };
+        if y >= layout.height {
+            return;
+        }
         // Such sums never win a window, and ReLU turns them into the border's zeros.
         let outside = V::splat(simd, f32::NEG_INFINITY);
-        if place[0] + 1 == layout.height {
-            std::hint::cold_path();
-            (sums[2], sums[3]) = (outside, outside);
+        if y + 1 == layout.height {
+            sums[1] = [outside; TILE];
         }
-        if place[1] + 1 == layout.width {
-            std::hint::cold_path();
-            (sums[1], sums[3]) = (outside, outside);
+        if x + TILE > layout.width {
+            for column in 1..TILE {
+                let beyond = Mask::splat(simd, x + column >= layout.width);
+                sums[0][column] = beyond.select(outside, sums[0][column]);
+                sums[1][column] = beyond.select(outside, sums[1][column]);
+            }
         }
         if POOL {
-            let [a, b, c, d] = sums;
-            let (top, bottom) = (a.max(b), c.max(d));
-            let in_top = keep(b.simd_gt(a), V::splat(simd, 1.0));
-            let in_bottom = keep(d.simd_gt(c), V::splat(simd, 1.0)) + 2.0;
-            let winner = bottom.simd_gt(top).select(in_bottom, in_top);
-            let sum = top.max(bottom) + bias;
-            store(self.values, at, relu(sum));
-            store(self.winners, at, sum.simd_gt(0.0).select(winner, V::splat(simd, NO_WINNER)));
+            let at = layout.index([y / 2, x / 2, channel]);
+            let mut values = Grid::<_, 1, 2>::new(&mut self.values[at..], 0, layout.across);
+            let mut winners = Grid::<_, 1, 2>::new(&mut self.winners[at..], 0, layout.across);
+            for i in 0..2 {
+                let [a, b, c, d] =
+                    [sums[0][2 * i], sums[0][2 * i + 1], sums[1][2 * i], sums[1][2 * i + 1]];
+                let (top, bottom) = (a.max(b), c.max(d));
+                let below = bottom.simd_gt(top);
+                let right = (below & d.simd_gt(c)) | (!below & b.simd_gt(a));
+                let [below, right] =
+                    [below.to_vector().bitcast::<u32x8<S>>(), right.to_vector().bitcast()];
+                let [corner, down, across] =
+                    [winner_code(0, 0), winner_code(1, 0), winner_code(0, 1)];
+                values.set(0, i, relu(top.max(bottom) + bias));
+                winners.set(
+                    0,
+                    i,
+                    ((below & (down - corner)) | (right & (across - corner)) | corner).bitcast(),
+                );
+            }
         } else {
-            let mut out = Grid::<_, 2>::new(&mut self.values[at..], layout.down, layout.across);
-            for (i, &sum) in sums.iter().enumerate() {
-                out.set(i / 2, i % 2, relu(sum + bias));
+            let mut values = Grid::<_, 2, TILE>::new(
+                &mut self.values[layout.index([y, x, channel])..],
+                layout.down,
+                layout.across,
+            );
+            for (y, row) in sums.iter().enumerate() {
+                for (x, &sum) in row.iter().enumerate() {
+                    values.set(y, x, relu(sum + bias));
+                }
             }
         }
     }
 }
 
+type Mask<S> = fearless_simd::mask32x8<S>;
+
 /// The backward half.
 pub(super) struct Reader<'a> {
     layout: Layout,
-    /// What decides where a gradient passes: the winners, or else the values.
-    gates: &'a [f32],
+    values: &'a [f32],
+    winners: &'a [f32],
     gradients: &'a [f32],
 }
 
 impl Reader<'_> {
-    /// The gradient of the sums that [`Writer::write`] was given. Adds that of the bias to `bias`.
+    /// The gradients that pass ReLU, at `N` by `N` pixels of the output.
     #[inline(always)]
-    pub(super) fn read<S: Simd, const POOL: bool>(
+    pub(super) fn gradients<S: Simd, const N: usize>(
         &self,
-        place: [usize; 3],
-        bias: &mut V<S>,
-    ) -> Window<S> {
-        let (simd, layout) = (bias.simd, self.layout);
-        let mut window = [V::splat(simd, 0.0); 4];
-        let Some(at) = layout.index::<POOL>(place) else { return window };
-        if POOL {
-            let (winner, gradient) = (load(simd, self.gates, at), load(simd, self.gradients, at));
-            for (i, sum) in window.iter_mut().enumerate() {
-                *sum = keep(winner.simd_eq(i as f32), gradient);
+        simd: S,
+        place: Place,
+    ) -> [[V<S>; N]; N] {
+        let (at, Layout { down, across, .. }) = (self.layout.index(place), self.layout);
+        let values = Grid::<_, N, N>::new(&self.values[at..], down, across);
+        let gradients = Grid::<_, N, N>::new(&self.gradients[at..], down, across);
+        let mut passed = [[V::splat(simd, 0.0); N]; N];
+        for (y, row) in passed.iter_mut().enumerate() {
+            for (x, passed) in row.iter_mut().enumerate() {
+                *passed = keep(values.get(simd, y, x).simd_gt(0.0), gradients.get(simd, y, x));
             }
-            *bias += keep(winner.simd_lt(NO_WINNER), gradient);
-        } else {
-            let values = Grid::<_, 2>::new(&self.gates[at..], layout.down, layout.across);
-            let gradients = Grid::<_, 2>::new(&self.gradients[at..], layout.down, layout.across);
-            for (i, sum) in window.iter_mut().enumerate() {
-                let (y, x) = (i / 2, i % 2);
-                *sum = keep(values.get(simd, y, x).simd_gt(0.0), gradients.get(simd, y, x));
-            }
-            *bias += (window[0] + window[1]) + (window[2] + window[3]);
         }
-        window
+        passed
+    }
+
+    /// The [`winner_code`] of a pooled pixel.
+    #[inline(always)]
+    pub(super) fn winner<S: Simd>(&self, simd: S, place: Place) -> u32x8<S> {
+        crate::lanes::load(simd, self.winners, self.layout.index(place)).bitcast()
+    }
+
+    /// The gradient of a tile's sums.
+    #[inline(always)]
+    pub(super) fn tile<S: Simd, const POOL: bool>(
+        &self,
+        simd: S,
+        [top, left, channel]: Place,
+    ) -> [[V<S>; TILE]; TILE] {
+        if !POOL {
+            return self.gradients(simd, [top, left, channel]);
+        }
+        let pooled = self.gradients::<S, 2>(simd, [top / 2, left / 2, channel]);
+        let at = self.layout.index([top / 2, left / 2, channel]);
+        let winners =
+            Grid::<_, 2, 2>::new(&self.winners[at..], self.layout.down, self.layout.across);
+        let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
+        for (y, row) in sums.iter_mut().enumerate() {
+            for (x, sum) in row.iter_mut().enumerate() {
+                let winner: u32x8<S> = winners.get(simd, y / 2, x / 2).bitcast();
+                *sum = keep(winner.simd_eq(winner_code(y % 2, x % 2)), pooled[y / 2][x / 2]);
+            }
+        }
+        sums
     }
 }

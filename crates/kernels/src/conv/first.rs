@@ -1,14 +1,11 @@
-//! The first layer: the image's 3x3 patches times the weights, a band of rows at a time.
+//! The first layer: a direct convolution, with the image's pixels broadcast over the filters.
 
 use super::features::Features;
 use super::grid::Grid;
+use super::transform::TILE;
 use super::{Conv, Scale, pad_rows, take_rows};
-use crate::lanes::{Buffer, LANES, load, padded, spread, store, zeros};
-use crate::tiled::{Product, Write};
-use fearless_simd::prelude::*;
-
-/// Floats in a band of sums, chosen to leave half of a 32 KB cache free.
-const BAND_FLOATS: usize = 4096;
+use crate::lanes::{Buffer, LANES, V, load, padded, store, zeros};
+use fearless_simd::{f32x4, prelude::*, u8x32};
 
 #[derive(Debug)]
 pub(super) struct Weights {
@@ -17,42 +14,32 @@ pub(super) struct Weights {
     matrix: Buffer,
     /// The padded number of filters.
     filters: usize,
-    /// Values in a patch.
-    depth: usize,
-    /// Rows in a band: an even number, so that no pooling window is cut.
-    band: usize,
-    /// Floats between the rows of `Scratch::patches`.
-    patch_stride: usize,
+    /// Floats from row to row, and from channel to channel, of `Scratch::image`.
+    pitch: usize,
+    area: usize,
 }
 
 #[derive(Debug)]
 pub(super) struct Scratch {
-    /// For each tap and channel, a shifted copy of the image.
-    patches: Buffer,
-    /// A band's sums, or their gradients.
-    sums: Buffer,
+    /// The image, inside a border of zeros.
+    image: Buffer,
+    /// Each of its values followed by the one below, so that any 2x2 window is four in a row.
+    pairs: Buffer,
     gradient: Buffer,
 }
 
 impl Weights {
     pub(super) fn new(conv: Conv) -> Self {
-        let (filters, depth) = (padded(conv.output.channels), 9 * conv.input.channels);
-        Self {
-            conv,
-            matrix: zeros((depth + 1) * filters),
-            filters,
-            depth,
-            band: 2 * (BAND_FLOATS / (2 * conv.input.width * filters)).max(1),
-            patch_stride: spread(conv.input.height * conv.input.width),
-        }
+        let filters = padded(conv.output.channels);
+        let pitch = conv.input.width.next_multiple_of(TILE) + 2;
+        let area = padded((conv.input.height.next_multiple_of(2) + 2) * pitch);
+        Self { conv, matrix: zeros((9 * conv.input.channels + 1) * filters), filters, pitch, area }
     }
 
     pub(super) fn scratch(&self) -> Scratch {
-        Scratch {
-            patches: zeros(self.depth * self.patch_stride),
-            sums: zeros((self.band * self.conv.input.width + 1) * self.filters),
-            gradient: zeros(self.matrix.len()),
-        }
+        let len = self.conv.input.channels * self.area;
+        let pairs = zeros(if self.conv.scale == Scale::Down { 2 * len } else { 0 });
+        Scratch { image: zeros(len + self.pitch), pairs, gradient: zeros(self.matrix.len()) }
     }
 
     pub(super) fn load(&mut self, matrix: &[f32]) {
@@ -63,9 +50,9 @@ impl Weights {
         take_rows(matrix, &mut scratch.gradient, self.conv.output.channels);
     }
 
-    /// Value `index` of the patch around a pixel of the latest image.
-    pub(super) fn patch_value(&self, scratch: &Scratch, index: usize, y: usize, x: usize) -> f32 {
-        scratch.patches[index * self.patch_stride + y * self.conv.input.width + x]
+    /// A value of the latest image. The row and column count from the border.
+    pub(super) fn pixel(&self, scratch: &Scratch, channel: usize, y: usize, x: usize) -> f32 {
+        scratch.image[channel * self.area + y * self.pitch + x]
     }
 
     #[inline(always)]
@@ -76,134 +63,146 @@ impl Weights {
         image: &[f32],
         output: &mut Features,
     ) {
-        self.cut_patches(&mut scratch.patches, image);
         let (height, width) = self.conv.positions();
-        for top in (0..height).step_by(self.band) {
-            let rows = top..height.min(top + self.band);
-            Product {
-                batches: 1,
-                rows: rows.len() * width,
-                depth: self.depth,
-                columns: self.filters,
-                a: [0, 1, self.patch_stride],
-                b: [0, self.filters],
-                c: [0, self.filters],
-                write: Write::Replace,
+        for (plane, rows) in
+            scratch.image.chunks_exact_mut(self.area).zip(image.chunks_exact(height * width))
+        {
+            for (y, row) in rows.chunks_exact(width).enumerate() {
+                plane[(y + 1) * self.pitch + 1..][..width].copy_from_slice(row);
             }
-            .run(
-                simd,
-                &scratch.patches[top * width..],
-                &self.matrix,
-                &mut scratch.sums,
-            );
-            match self.conv.scale {
-                Scale::Down => self.activate::<S, true>(simd, &scratch.sums, rows, output),
-                _ => self.activate::<S, false>(simd, &scratch.sums, rows, output),
-            }
+        }
+        match self.conv.scale {
+            Scale::Down => self.convolve::<S, true>(simd, &scratch.image, output),
+            _ => self.convolve::<S, false>(simd, &scratch.image, output),
         }
     }
 
     #[inline(always)]
     pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, output: &Features) {
-        let (height, width) = self.conv.positions();
-        let (weights, bias) = scratch.gradient.split_at_mut(self.depth * self.filters);
-        for top in (0..height).step_by(self.band) {
-            let rows = top..height.min(top + self.band);
-            let pixels = rows.len() * width;
-            match self.conv.scale {
-                Scale::Down => {
-                    self.deactivate::<S, true>(simd, &mut scratch.sums, bias, rows, output)
-                }
-                _ => self.deactivate::<S, false>(simd, &mut scratch.sums, bias, rows, output),
-            }
-            Product {
-                batches: 1,
-                rows: self.depth,
-                depth: pixels,
-                columns: self.filters,
-                a: [0, self.patch_stride, 1],
-                b: [0, self.filters],
-                c: [0, self.filters],
-                write: Write::Add,
-            }
-            .run(simd, &scratch.patches[top * width..], &scratch.sums, weights);
+        if self.conv.scale != Scale::Down {
+            return self.correlate::<S, false>(simd, &scratch.image, output, &mut scratch.gradient);
         }
-    }
-
-    /// Shifts each channel as one flat run, then clears the column that wrapped around.
-    #[inline(always)]
-    fn cut_patches(&self, patches: &mut [f32], image: &[f32]) {
-        let (height, width) = self.conv.positions();
-        let (area, channels) = (height * width, self.conv.input.channels);
-        for (index, patch) in patches.chunks_exact_mut(self.patch_stride).enumerate() {
-            let (tap, plane) = (index / channels, &image[index % channels * area..][..area]);
-            let (shift, centre) = (tap / 3 * width + tap % 3, width + 1);
-            let (skipped, blank) = (shift.saturating_sub(centre), centre.saturating_sub(shift));
-            if let Some(len) = area.checked_sub(skipped + blank) {
-                patch[blank..][..len].copy_from_slice(&plane[skipped..][..len]);
-            }
-            if tap % 3 != 1 {
-                let column = if tap % 3 == 0 { 0 } else { width - 1 };
-                (0..height).for_each(|y| patch[y * width + column] = 0.0);
-            }
+        let (above, below) = (
+            scratch.image.as_chunks::<LANES>().0,
+            scratch.image[self.pitch..].as_chunks::<LANES>().0,
+        );
+        for ((pairs, &above), &below) in
+            scratch.pairs.as_chunks_mut::<{ 2 * LANES }>().0.iter_mut().zip(above).zip(below)
+        {
+            let (low, high) = V::load_array(simd, above).interleave(V::load_array(simd, below));
+            store(pairs, 0, low);
+            store(pairs, LANES, high);
         }
+        self.correlate::<S, true>(simd, &scratch.pairs, output, &mut scratch.gradient);
     }
 
     #[inline(always)]
-    fn activate<S: Simd, const POOL: bool>(
-        &self,
-        simd: S,
-        sums: &[f32],
-        rows: std::ops::Range<usize>,
-        output: &mut Features,
-    ) {
-        let (width, filters) = (self.conv.input.width, self.filters);
+    fn convolve<S: Simd, const POOL: bool>(&self, simd: S, image: &[f32], output: &mut Features) {
+        let ((height, width), channels) = (self.conv.positions(), self.conv.input.channels);
+        let (matrix, filters, pitch, area) =
+            (&self.matrix[..], self.filters, self.pitch, self.area);
         let mut output = output.writer();
-        for filter in (0..filters).step_by(LANES) {
-            let bias = load(simd, &self.matrix, self.depth * filters + filter);
-            for y in rows.clone().step_by(2) {
-                for x in (0..width).step_by(2) {
-                    let at = ((y - rows.start) * width + x) * filters + filter;
-                    let sums = Grid::<_, 2>::new(&sums[at..], width * filters, filters);
-                    let window = [
-                        sums.get(simd, 0, 0),
-                        sums.get(simd, 0, 1),
-                        sums.get(simd, 1, 0),
-                        sums.get(simd, 1, 1),
-                    ];
-                    output.write::<S, POOL>([y, x, filter], window, bias);
+        for y in (0..height).step_by(2) {
+            for filter in (0..filters).step_by(LANES) {
+                let bias = load(simd, matrix, 9 * channels * filters + filter);
+                for x in (0..width).step_by(TILE) {
+                    let mut sums = [[V::splat(simd, 0.0); TILE]; 2];
+                    for channel in 0..channels {
+                        let taps = Grid::<_, 3, 3>::new(
+                            &matrix[channel * filters + filter..],
+                            3 * channels * filters,
+                            channels * filters,
+                        );
+                        let pixels = Grid::<_, 4, 6, 1>::new(
+                            &image[channel * area + y * pitch + x..],
+                            pitch,
+                            1,
+                        );
+                        // One row of taps at a time leaves registers for the eight sums.
+                        for tap_row in 0..3 {
+                            for column in 0..TILE + 2 {
+                                for (row, sums) in sums.iter_mut().enumerate() {
+                                    let pixel =
+                                        V::splat(simd, pixels.cell(row + tap_row, column)[0]);
+                                    for tap in 0..3 {
+                                        if let Some(sum) = sums.get_mut(column.wrapping_sub(tap)) {
+                                            *sum =
+                                                pixel.mul_add(taps.get(simd, tap_row, tap), *sum);
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                    output.write::<S, POOL>([y, x, filter], sums, bias);
                 }
             }
         }
     }
 
+    /// Adds to the gradient of the weights. Of a pooling window only the winner counts, so each
+    /// lane shuffles its own winner's pixel out of `pairs`: a quarter of the multiplications.
     #[inline(always)]
-    fn deactivate<S: Simd, const POOL: bool>(
+    fn correlate<S: Simd, const POOL: bool>(
         &self,
         simd: S,
-        sums: &mut [f32],
-        biases: &mut [f32],
-        rows: std::ops::Range<usize>,
+        image: &[f32],
         output: &Features,
+        gradient: &mut [f32],
     ) {
-        let (width, filters) = (self.conv.input.width, self.filters);
-        let output = output.reader();
-        for filter in (0..filters).step_by(LANES) {
-            let mut bias = load(simd, biases, filter);
-            for y in rows.clone().step_by(2) {
-                for x in (0..width).step_by(2) {
-                    let window = output.read::<S, POOL>([y, x, filter], &mut bias);
-                    let at = ((y - rows.start) * width + x) * filters + filter;
-                    let mut sums = Grid::<_, 2>::new(&mut sums[at..], width * filters, filters);
-                    sums.set(0, 0, window[0]);
-                    sums.set(1, 0, window[2]);
-                    if x + 1 < width {
-                        sums.set(0, 1, window[1]);
-                        sums.set(1, 1, window[3]);
+        let (channels, filters, pitch) = (self.conv.input.channels, self.filters, self.pitch);
+        // Seeing that neighbours share pixels, the compiler would keep them and spill the sums.
+        let pair = std::hint::black_box(2);
+        let (size, output) = (self.conv.output, output.reader());
+        for (channel, filter) in (0..channels)
+            .flat_map(|channel| (0..filters).step_by(LANES).map(move |filter| (channel, filter)))
+        {
+            let (mut sums, mut bias) = ([[V::splat(simd, 0.0); 3]; 3], V::splat(simd, 0.0));
+            for y in 0..size.height {
+                for x in 0..size.width {
+                    let [[passed]] = output.gradients::<S, 1>(simd, [y, x, filter]);
+                    bias += passed;
+                    if POOL {
+                        let winner: u8x32<S> = output.winner(simd, [y, x, filter]).bitcast();
+                        let windows = Grid::<_, 3, 3, 4>::new(
+                            &image[2 * (channel * self.area + 2 * (y * pitch + x))..],
+                            2 * pitch,
+                            pair,
+                        );
+                        for tap in 0..9 {
+                            let window = V::block_splat(f32x4::from_slice(
+                                simd,
+                                windows.cell(tap / 3, tap % 3),
+                            ));
+                            sums[tap / 3][tap % 3] = window
+                                .swizzle_dyn_within_blocks(winner)
+                                .mul_add(passed, sums[tap / 3][tap % 3]);
+                        }
+                    } else {
+                        let pixels = Grid::<_, 3, 3, 1>::new(
+                            &image[channel * self.area + y * pitch + x..],
+                            pitch,
+                            pair / 2,
+                        );
+                        for tap in 0..9 {
+                            sums[tap / 3][tap % 3] = passed
+                                .mul_add(pixels.cell(tap / 3, tap % 3)[0], sums[tap / 3][tap % 3]);
+                        }
                     }
                 }
             }
-            store(biases, filter, bias);
+            let mut taps = Grid::<_, 9, 1>::new(
+                &mut gradient[channel * filters + filter..],
+                channels * filters,
+                0,
+            );
+            for tap in 0..9 {
+                taps.set(tap, 0, taps.get(simd, tap, 0) + sums[tap / 3][tap % 3]);
+            }
+            if channel == 0 {
+                let at = 9 * channels * filters + filter;
+                store(gradient, at, load(simd, gradient, at) + bias);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 //! quarters of them. A plane covers the input with its border as one flat run, so a shift is an
 //! offset. After upsampling, each parity of row and column (a phase) has shifts of its own.
 
-use super::features::Features;
+use super::features::{Features, pitch};
 use super::{Conv, Scale};
 use crate::lanes::{Buffer, LANES, V, load, padded, spread, store, transpose, zeros};
 use crate::tiled::{Product, Write};
@@ -46,9 +46,9 @@ pub(super) struct Scratch {
 
 impl Weights {
     pub(super) fn new(conv: Conv) -> Self {
-        let (channels, pitch) = (padded(conv.input.channels), conv.input.width + 2);
+        let (channels, pitch) = (padded(conv.input.channels), pitch(conv.input.width, 1));
         let zoom = if conv.scale == Scale::Up { 2 } else { 1 };
-        let run = padded(conv.input.height * pitch - 2);
+        let run = padded((conv.input.height - 1) * pitch + conv.input.width);
         // Counted from the border, so that it cannot be negative.
         let source = |phase: usize, tap: usize| (phase + tap + zoom - 1) / zoom;
         let shifts = |phase| {

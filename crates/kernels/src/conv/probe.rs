@@ -5,13 +5,14 @@ use super::{Chain, Scale, Workspace};
 impl Chain {
     /// Writes the 3x3 patch that `layer` saw at one of its positions in the latest image.
     pub fn patch(&self, space: &Workspace, layer: usize, y: usize, x: usize, patch: &mut [f32]) {
+        let conv = self.layers[layer];
         let Some(input) = layer.checked_sub(1).map(|before| &space.features[before]) else {
             for (index, value) in patch.iter_mut().enumerate() {
-                *value = self.first.patch_value(&space.first, index, y, x);
+                let (tap, channel) = (index / conv.input.channels, index % conv.input.channels);
+                *value = self.first.pixel(&space.first, channel, y + tap / 3, x + tap % 3);
             }
             return;
         };
-        let conv = self.layers[layer];
         // Counted from the border.
         let source = |at: usize| if conv.scale == Scale::Up { at.div_ceil(2) } else { at };
         for (tap, values) in patch.chunks_exact_mut(conv.input.channels).enumerate() {

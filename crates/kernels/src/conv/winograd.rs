@@ -1,6 +1,6 @@
 //! A hidden layer: transform tiles of the input, multiply at each point, and transform back.
 
-use super::features::Features;
+use super::features::{Features, Place};
 use super::grid::Grid;
 use super::transform::{Plain, Scheme, TILE, Upsampled, both_axes};
 use super::{Conv, Scale, pad_rows, take_rows};
@@ -19,10 +19,10 @@ pub(super) struct Weights {
     channels: usize,
     filters: usize,
     points: usize,
-    /// The row and column of each tile's first output.
-    tiles: Vec<[usize; 2]>,
-    /// Tiles in a chunk.
-    chunk: usize,
+    chunks: Vec<Chunk>,
+    /// Floats from point to point of a chunk's inputs, and of its products.
+    input_stride: usize,
+    product_stride: usize,
     /// The parameters, with padded rows.
     matrix: Buffer,
     /// The taps by filter and padded channel.
@@ -31,6 +31,16 @@ pub(super) struct Weights {
     forward: Buffer,
     /// The same by point, filter and padded channel.
     backward: Buffer,
+}
+
+/// Some tiles, each named by its first output. Flat lists keep the transforms to one loop.
+#[derive(Debug)]
+struct Chunk {
+    tiles: usize,
+    /// Each tile with each vector of input channels.
+    inputs: Vec<Place>,
+    /// Each tile with each vector of filters.
+    outputs: Vec<Place>,
 }
 
 #[derive(Debug)]
@@ -63,13 +73,28 @@ impl Weights {
             .collect();
         let (channels, filters) = (padded(conv.input.channels), padded(conv.output.channels));
         let points = if conv.scale == Scale::Up { 5 * 5 } else { 6 * 6 };
+        let chunk = tiles.len().div_ceil(tiles.len().div_ceil(MOST_TILES));
+        let places = |tiles: &[[usize; 2]], channels: usize| {
+            tiles
+                .iter()
+                .flat_map(|&[y, x]| {
+                    (0..channels).step_by(LANES).map(move |channel| [y, x, channel])
+                })
+                .collect()
+        };
+        let chunks = tiles.chunks(chunk).map(|tiles| Chunk {
+            tiles: tiles.len(),
+            inputs: places(tiles, channels),
+            outputs: places(tiles, filters),
+        });
         Self {
             conv,
             channels,
             filters,
             points,
-            chunk: tiles.len().div_ceil(tiles.len().div_ceil(MOST_TILES)),
-            tiles,
+            chunks: chunks.collect(),
+            input_stride: spread(chunk * channels),
+            product_stride: spread(chunk * filters),
             matrix: zeros((9 * conv.input.channels + 1) * filters),
             flipped: zeros(9 * conv.output.channels * channels),
             forward: zeros(points * spread(conv.input.channels * filters)),
@@ -82,21 +107,13 @@ impl Weights {
         if self.conv.scale == Scale::Up { TILE / 2 } else { TILE }
     }
 
-    /// Floats from point to point of a chunk's inputs, and of its products.
-    #[inline(always)]
-    fn point_strides(&self) -> (usize, usize) {
-        (spread(self.chunk * self.channels), spread(self.chunk * self.filters))
-    }
-
     pub(super) fn products_len(&self) -> usize {
-        self.points * self.point_strides().1
+        self.points * self.product_stride
     }
 
     pub(super) fn scratch(&self) -> Scratch {
         Scratch {
-            inputs: zeros(
-                self.tiles.len().div_ceil(self.chunk) * self.points * self.point_strides().0,
-            ),
+            inputs: zeros(self.chunks.len() * self.points * self.input_stride),
             point_gradient: zeros(self.forward.len()),
             gradient: zeros(self.matrix.len()),
         }
@@ -150,16 +167,14 @@ impl Weights {
         input: &Features,
         output: &mut Features,
     ) {
-        let (input_stride, product_stride) = self.point_strides();
-        for (tiles, inputs) in self
-            .tiles
-            .chunks(self.chunk)
-            .zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        let (input_stride, product_stride) = (self.input_stride, self.product_stride);
+        for (chunk, inputs) in
+            self.chunks.iter().zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
         {
-            with_scheme!(self.transform_input(simd, tiles, input, inputs));
+            with_scheme!(self.transform_input(simd, chunk, input, inputs));
             Product {
                 batches: self.points,
-                rows: tiles.len(),
+                rows: chunk.tiles,
                 depth: self.conv.input.channels,
                 columns: self.filters,
                 a: [input_stride, self.channels, 1],
@@ -168,7 +183,7 @@ impl Weights {
                 write: Write::Replace,
             }
             .run(simd, inputs, &self.forward, products);
-            with_scheme!(self.write_output(simd, tiles, products, output));
+            with_scheme!(self.write_output(simd, chunk, products, output));
         }
     }
 
@@ -181,19 +196,17 @@ impl Weights {
         input: &mut Features,
         output: &Features,
     ) {
-        let (input_stride, product_stride) = self.point_strides();
+        let (input_stride, product_stride) = (self.input_stride, self.product_stride);
         let bias = &mut scratch.gradient[self.matrix.len() - self.filters..];
         input.gradients.fill(0.0);
-        for (tiles, inputs) in self
-            .tiles
-            .chunks(self.chunk)
-            .zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        for (chunk, inputs) in
+            self.chunks.iter().zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
         {
-            with_scheme!(self.read_gradient(simd, tiles, output, products, bias));
+            with_scheme!(self.read_gradient(simd, chunk, output, products, bias));
             Product {
                 batches: self.points,
                 rows: self.conv.input.channels,
-                depth: tiles.len(),
+                depth: chunk.tiles,
                 columns: self.filters,
                 a: [input_stride, 1, self.channels],
                 b: [product_stride, self.filters],
@@ -203,7 +216,7 @@ impl Weights {
             .run(simd, inputs, products, &mut scratch.point_gradient);
             Product {
                 batches: self.points,
-                rows: tiles.len(),
+                rows: chunk.tiles,
                 depth: self.conv.output.channels,
                 columns: self.channels,
                 a: [product_stride, self.filters, 1],
@@ -212,14 +225,14 @@ impl Weights {
                 write: Write::Replace,
             }
             .run(simd, products, &self.backward, inputs);
-            with_scheme!(self.scatter_gradient(simd, tiles, inputs, input));
+            with_scheme!(self.scatter_gradient(simd, chunk, inputs, input));
         }
     }
 
-    /// Where the window of the tile at `y`, `x` starts in the input, whose border it includes.
+    /// Where a tile's window starts in the input, whose border it includes.
     #[inline(always)]
-    fn window_start<const W: usize>(input: &Features, [y, x]: [usize; 2]) -> usize {
-        (y * input.down + x * input.across) / TILE * (W - 2)
+    fn window_start<const W: usize>(&self, down: usize, [y, x, channel]: Place) -> usize {
+        (y * down + x * self.channels) / TILE * (W - 2) + channel
     }
 
     #[inline(always)]
@@ -232,20 +245,19 @@ impl Weights {
     >(
         &self,
         simd: S,
-        tiles: &[[usize; 2]],
+        chunk: &Chunk,
         input: &Features,
         inputs: &mut [f32],
     ) {
-        let (stride, channels) = (self.point_strides().0, self.channels);
-        let (values, down) = (&input.values[..], input.down);
-        for (tile, &corner) in tiles.iter().enumerate() {
-            let start = Self::window_start::<W>(input, corner);
-            for channel in (0..channels).step_by(LANES) {
-                let window = Grid::<_, W>::new(&values[start + channel..], down, channels);
-                let mut points =
-                    Grid::<_, P>::new(&mut inputs[tile * channels + channel..], P * stride, stride);
-                both_axes!(simd, T::input, W => P, |y, x| window.get(simd, y, x), |value| points.set(y, x, value));
-            }
+        let (stride, values, down) = (self.input_stride, &input.values[..], input.down);
+        for (i, &place) in chunk.inputs.iter().enumerate() {
+            let window = Grid::<_, W, W>::new(
+                &values[self.window_start::<W>(down, place)..],
+                down,
+                self.channels,
+            );
+            let mut points = Grid::<_, P, P>::new(&mut inputs[i * LANES..], P * stride, stride);
+            both_axes!(simd, T::input, W => P, |y, x| window.get(simd, y, x), |value| points.set(y, x, value));
         }
     }
 
@@ -259,20 +271,19 @@ impl Weights {
     >(
         &self,
         simd: S,
-        tiles: &[[usize; 2]],
+        chunk: &Chunk,
         inputs: &[f32],
         input: &mut Features,
     ) {
-        let (stride, channels, down) = (self.point_strides().0, self.channels, input.down);
-        for (tile, &corner) in tiles.iter().enumerate() {
-            let start = Self::window_start::<W>(input, corner);
-            for channel in (0..channels).step_by(LANES) {
-                let mut window =
-                    Grid::<_, W>::new(&mut input.gradients[start + channel..], down, channels);
-                let points =
-                    Grid::<_, P>::new(&inputs[tile * channels + channel..], P * stride, stride);
-                both_axes!(simd, T::input_transposed, P => W, |y, x| points.get(simd, y, x), |value| window.set(y, x, window.get(simd, y, x) + value));
-            }
+        let (stride, down, gradients) = (self.input_stride, input.down, &mut input.gradients[..]);
+        for (i, &place) in chunk.inputs.iter().enumerate() {
+            let mut window = Grid::<_, W, W>::new(
+                &mut gradients[self.window_start::<W>(down, place)..],
+                down,
+                self.channels,
+            );
+            let points = Grid::<_, P, P>::new(&inputs[i * LANES..], P * stride, stride);
+            both_axes!(simd, T::input_transposed, P => W, |y, x| points.get(simd, y, x), |value| window.set(y, x, window.get(simd, y, x) + value));
         }
     }
 
@@ -280,26 +291,20 @@ impl Weights {
     fn write_output<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(
         &self,
         simd: S,
-        tiles: &[[usize; 2]],
+        chunk: &Chunk,
         products: &[f32],
         output: &mut Features,
     ) {
-        let (stride, filters) = (self.point_strides().1, self.filters);
-        let biases = &self.matrix[self.matrix.len() - filters..];
+        let (stride, biases) =
+            (self.product_stride, &self.matrix[self.matrix.len() - self.filters..]);
         let mut output = output.writer();
-        for (tile, &[top, left]) in tiles.iter().enumerate() {
-            for filter in (0..filters).step_by(LANES) {
-                let points =
-                    Grid::<_, P>::new(&products[tile * filters + filter..], P * stride, stride);
-                let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
-                both_axes!(simd, T::output, P => TILE, |y, x| points.get(simd, y, x), |value| sums[y][x] = value);
-                let bias = load(simd, biases, filter);
-                for quarter in 0..4 {
-                    let (y, x) = (quarter & 2, quarter % 2 * 2);
-                    let window = [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]];
-                    output.write::<S, POOL>([top + y, left + x, filter], window, bias);
-                }
-            }
+        for (i, &[top, left, filter]) in chunk.outputs.iter().enumerate() {
+            let points = Grid::<_, P, P>::new(&products[i * LANES..], P * stride, stride);
+            let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
+            both_axes!(simd, T::output, P => TILE, |y, x| points.get(simd, y, x), |value| sums[y][x] = value);
+            let bias = load(simd, biases, filter);
+            output.write::<S, POOL>([top, left, filter], [sums[0], sums[1]], bias);
+            output.write::<S, POOL>([top + 2, left, filter], [sums[2], sums[3]], bias);
         }
     }
 
@@ -307,27 +312,18 @@ impl Weights {
     fn read_gradient<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize, const POOL: bool>(
         &self,
         simd: S,
-        tiles: &[[usize; 2]],
+        chunk: &Chunk,
         output: &Features,
         products: &mut [f32],
         biases: &mut [f32],
     ) {
-        let (stride, filters) = (self.point_strides().1, self.filters);
-        let output = output.reader();
-        for (tile, &[top, left]) in tiles.iter().enumerate() {
-            for filter in (0..filters).step_by(LANES) {
-                let mut sums = [[V::splat(simd, 0.0); TILE]; TILE];
-                let mut bias = load(simd, biases, filter);
-                for quarter in 0..4 {
-                    let (y, x) = (quarter & 2, quarter % 2 * 2);
-                    [sums[y][x], sums[y][x + 1], sums[y + 1][x], sums[y + 1][x + 1]] =
-                        output.read::<S, POOL>([top + y, left + x, filter], &mut bias);
-                }
-                store(biases, filter, bias);
-                let mut points =
-                    Grid::<_, P>::new(&mut products[tile * filters + filter..], P * stride, stride);
-                both_axes!(simd, T::output_transposed, TILE => P, |y, x| sums[y][x], |value| points.set(y, x, value));
-            }
+        let (stride, output) = (self.product_stride, output.reader());
+        for (i, &place) in chunk.outputs.iter().enumerate() {
+            let sums = output.tile::<S, POOL>(simd, place);
+            let mut points = Grid::<_, P, P>::new(&mut products[i * LANES..], P * stride, stride);
+            both_axes!(simd, T::output_transposed, TILE => P, |y, x| sums[y][x], |value| points.set(y, x, value));
+            // The point 1 enters every output once, as the bias does.
+            store(biases, place[2], load(simd, biases, place[2]) + points.get(simd, 1, 1));
         }
     }
 }
@@ -340,8 +336,8 @@ fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
 ) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
     for at in (0..len).step_by(LANES) {
-        let taps = Grid::<_, 3>::new(&taps[at..], 3 * len, len);
-        let mut points = Grid::<_, P>::new(&mut points[at..], P * stride, stride);
+        let taps = Grid::<_, 3, 3>::new(&taps[at..], 3 * len, len);
+        let mut points = Grid::<_, P, P>::new(&mut points[at..], P * stride, stride);
         both_axes!(simd, T::filter, 3 => P, |y, x| taps.get(simd, y, x), |value| points.set(y, x, value));
     }
 }
@@ -355,8 +351,8 @@ fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
 ) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
     for at in (0..len).step_by(LANES) {
-        let mut taps = Grid::<_, 3>::new(&mut taps[at..], 3 * len, len);
-        let points = Grid::<_, P>::new(&points[at..], P * stride, stride);
+        let mut taps = Grid::<_, 3, 3>::new(&mut taps[at..], 3 * len, len);
+        let points = Grid::<_, P, P>::new(&points[at..], P * stride, stride);
         both_axes!(simd, T::filter_transposed, P => 3, |y, x| points.get(simd, y, x), |value| taps.set(y, x, value));
     }
 }
