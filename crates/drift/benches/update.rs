@@ -49,7 +49,7 @@ fn ours(group: &mut Group, name: &str, values: &[f64], detector: impl Detector +
 macro_rules! nexus {
     ($group:expr, $name:expr, $values:expr, $builder:expr, $alarm:pat) => {
         time($group, $name, $values, $builder.build().unwrap(), |detector, value| {
-            let alarms = matches!(detector.update(value).unwrap(), $alarm);
+            let alarms = matches!(detector.update(value), $alarm);
             if alarms {
                 detector.reset();
             }
@@ -75,16 +75,23 @@ fn main() {
 
     ours(group, "cusum", values, Cusum::new(0.0, SLACK, THRESHOLD, Both).unwrap());
     let cusum = CusumF64::builder(0.0).slack(SLACK).threshold(THRESHOLD);
-    nexus!(group, "cusum/nexus", values, cusum, Some(Rising | Falling));
+    nexus!(group, "cusum/nexus", values, cusum, Ok(Some(Rising | Falling)));
+    time(
+        group,
+        "cusum/dyn",
+        values,
+        Cusum::new(0.0, SLACK, THRESHOLD, Both).unwrap(),
+        |cusum, value| black_box(cusum as &mut dyn Detector).update(value).unwrap().is_some(),
+    );
     ours(group, "page_hinkley", values, PageHinkley::new(SLACK, THRESHOLD, Both).unwrap());
     let page_hinkley = PageHinkleyF64::builder().alpha(SLACK).threshold(THRESHOLD);
-    nexus!(group, "page_hinkley/nexus", values, page_hinkley, true);
+    nexus!(group, "page_hinkley/nexus", values, page_hinkley, Ok(true));
     ours(group, "auto_cusum", values, AutoCusum::new(10_000, 1.0, Both).unwrap());
     ours(group, "auto_page_hinkley", values, AutoPageHinkley::new(10_000, 1.0, Both).unwrap());
     ours(group, "paper_cusum", values, PaperCusum::new(SLACK, THRESHOLD, Both).unwrap());
     ours(group, "adwin", values, Adwin::default());
     ours(group, "adwin_clock_1", values, Adwin::new(0.002, 1, Both).unwrap());
-    nexus!(group, "adwin/nexus", values, AdwinF64::builder().delta(0.002), true);
+    nexus!(group, "adwin/nexus", values, AdwinF64::builder().delta(0.002), Ok(true));
     ours(group, "ddm", &bits, Ddm::default());
     ours(group, "wstd", values, Wstd::new(1e-4, 30, 4000, Both).unwrap());
 

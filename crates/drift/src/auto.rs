@@ -14,10 +14,11 @@ use crate::{Alarm, Detector, Direction, Error, run_length};
 ///   came before it.
 /// - A change in the direction that is not watched restarts the detector without an alarm, so that
 ///   the next one is measured from the new level.
-/// - A constant stream never alarms, and a stretch of one repeated value does not shrink the scale.
+/// - A constant stream never alarms. A stretch of one repeated value does not shrink the scale,
+///   and is a change only if it lies away from the level.
 ///
 /// As in Page's CUSUM, values are compared with a level that stands still: it is renewed, with the
-/// scale, each time the stream has grown by a 32nd. That makes this the quicker of the two
+/// scale, each time the stream has grown by a sixteenth. That makes this the quicker of the two
 /// self-calibrating detectors. An update takes constant time and allocates nothing.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -60,7 +61,7 @@ macro_rules! self_calibrating {
         }
 
         impl Detector for $name {
-            #[inline]
+            #[inline(always)]
             fn update(&mut self, value: f64) -> Result<Option<Alarm>, Error> {
                 Ok(self.0.update(check::value(value)?, $level))
             }
@@ -100,11 +101,17 @@ impl Auto {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, value: f64, level: Level) -> Option<Alarm> {
         let alarm = match self.baseline.read_quickly(value, level) {
             Some(score) => self.sums.add(score),
-            None => self.update_slowly(value, level),
+            None => {
+                // Lending out a copy lets the compiler keep the original in registers.
+                let mut copy = self.clone();
+                let alarm = copy.update_slowly(value, level);
+                *self = copy;
+                alarm
+            }
         }?;
         self.reset();
         self.direction.includes(alarm.change).then_some(alarm)
@@ -119,6 +126,7 @@ impl Auto {
         }
     }
 
+    #[inline]
     fn reset(&mut self) {
         self.baseline.reset();
         self.sums.reset();

@@ -14,9 +14,9 @@ use crate::{Alarm, Change, Error, normal};
 /// Values that are only learnt from, after each restart.
 pub(crate) const WARM_UP: f64 = 8.0;
 /// Values after which estimates are held.
-const YOUTH: f64 = 128.0;
+const YOUTH: f64 = 64.0;
 /// Estimates are held until the stream has grown by this share.
-const STRETCH: f64 = 1.0 / 32.0;
+const STRETCH: f64 = 1.0 / 16.0;
 /// Stands in for a scatter of zero, so that no score is 0 / 0.
 const MIN_SCATTER: f64 = 1e-280;
 
@@ -48,8 +48,8 @@ pub(crate) struct Baseline {
     mean: f64,
     /// One over the held scale.
     gain: f64,
-    /// The count at which the held estimates run out.
-    due: f64,
+    /// Values until the held estimates run out.
+    left: u32,
     repeats: Repeats,
     /// The value of a constant opening. It gives a level but no scale, so it stays out of the
     /// moments, and what follows is tested against it.
@@ -77,18 +77,20 @@ impl Margins {
 }
 
 impl Baseline {
+    #[inline]
     pub(crate) fn new(margins: Margins) -> Self {
         Self {
             margins,
             moments: Moments::default(),
             mean: 0.0,
             gain: 0.0,
-            due: 0.0,
+            left: 0,
             repeats: Repeats::default(),
             constant: None,
         }
     }
 
+    #[inline]
     pub(crate) fn reset(&mut self) {
         *self = Self::new(self.margins);
     }
@@ -105,10 +107,11 @@ impl Baseline {
     /// The score of an ordinary value within a stretch. Any other value is left for [`Self::read`].
     #[inline]
     pub(crate) fn read_quickly(&mut self, value: f64, level: Level) -> Option<f64> {
-        (self.moments.count() < self.due && self.repeats.is_new(value)).then(|| {
+        (self.left > 0 && self.repeats.is_new(value)).then(|| {
             let score = self.held_score(value, level);
             self.repeats.add_new(value);
-            self.moments.add(value);
+            self.moments.add_another(value);
+            self.left -= 1;
             score
         })
     }
@@ -128,9 +131,10 @@ impl Baseline {
             let deviation = self.moments.offset(value) - self.moments.mean_offset();
             Reading::Score(self.student(deviation, 1.0 + 1.0 / count))
         } else {
-            if count >= self.due {
+            if self.left == 0 {
                 self.hold(level);
             }
+            self.left -= 1;
             Reading::Score(self.held_score(value, level))
         };
         if self.repeats.add(value, count) || count < WARM_UP {
@@ -177,7 +181,8 @@ impl Baseline {
         let stretch = count * STRETCH;
         // A held estimate's error is shared by all the values of a climb that fall in its stretch,
         // which makes false alarms likelier. Widening the scale cancels that to first order.
-        let shared = stretch.min(self.margins.climb);
+        let (short, long) = (stretch.min(self.margins.climb), stretch.max(self.margins.climb));
+        let shared = short * (1.0 - short / (3.0 * long));
         let from_level = match level {
             Level::Held => shared,
             Level::Running => 1.0,
@@ -186,7 +191,7 @@ impl Baseline {
         self.mean = self.moments.mean_offset();
         self.gain =
             libm::sqrt((count - 1.0) / (widening * self.moments.scatter().max(MIN_SCATTER)));
-        self.due = count + stretch;
+        self.left = stretch as u32;
     }
 }
 
@@ -196,9 +201,9 @@ impl Check for Baseline {
         self.repeats.check()?;
         self.constant.check()?;
         let Margins { climb, surprise, step } = self.margins;
-        let sizes = [climb, surprise, step, self.gain, self.due, self.mean.abs()];
+        let sizes = [climb, surprise, step, self.gain, self.mean.abs()];
         let count = self.moments.count();
-        let held = self.due == 0.0 || (count >= YOUTH && self.due <= count + count * STRETCH);
+        let held = self.left == 0 || (count >= YOUTH && f64::from(self.left) <= count * STRETCH);
         require(sizes.into_iter().all(is_non_negative) && held, Error::State)
     }
 }

@@ -1,4 +1,4 @@
-//! Drift detectors for streams of numbers.
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
 

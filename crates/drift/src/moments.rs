@@ -24,6 +24,12 @@ impl Moments {
             core::hint::cold_path();
             self.origin = value;
         }
+        self.add_another(value)
+    }
+
+    /// As [`Self::add`], when there is a value already.
+    #[inline]
+    pub(crate) fn add_another(&mut self, value: f64) -> f64 {
         let offset = self.offset(value);
         self.count += 1.0;
         self.sum += offset;

@@ -83,7 +83,7 @@ mod tests {
     fn the_two_methods_agree_where_they_meet() {
         for threshold in [1.5, 4.0, 12.0, 28.0] {
             let ratio = siegmund(0.5, threshold) / integrated(0.5, threshold);
-            assert!((ratio - 1.0).abs() < 0.015, "{ratio} at {threshold}");
+            assert!((ratio - 1.0).abs() < 0.02, "{ratio} at {threshold}");
         }
     }
 

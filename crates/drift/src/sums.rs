@@ -8,15 +8,17 @@ const SIDES: [Change; 2] = [Change::Rise, Change::Fall];
 /// `S = max(0, S ± deviation - slack)`, with an alarm when `S > threshold`.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+// Aligned so that each pair is one vector that never straddles two cache lines.
+#[repr(C, align(16))]
 pub(crate) struct Sums {
-    slack: f64,
-    threshold: f64,
-    direction: Direction,
     /// In the order of [`SIDES`].
     sums: [f64; 2],
     /// Values since each sum was last zero. Floats share the sums' vector lanes, so the onset
     /// costs no branch.
     ages: [f64; 2],
+    slack: f64,
+    threshold: f64,
+    direction: Direction,
 }
 
 impl Sums {
@@ -34,7 +36,8 @@ impl Sums {
             self.ages[side] = if sum > 0.0 { self.ages[side] + 1.0 } else { 0.0 };
         }
         let [rise, fall] = self.sums;
-        if rise > self.threshold || fall > self.threshold {
+        let larger = if rise > fall { rise } else { fall };
+        if larger > self.threshold {
             core::hint::cold_path();
             return self.cross(0).or_else(|| self.cross(1));
         }

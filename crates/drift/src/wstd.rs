@@ -17,8 +17,8 @@ use crate::{Alarm, Change, Detector, Direction, Error, normal};
 ///
 /// The method was published for a classifier's errors, 0 or 1. This one takes any values, and since
 /// it sees only their order, neither units nor heavy tails affect its false alarms. The variance is
-/// not corrected for ties, as in the authors' code, so a stream without ties needs a much smaller
-/// `significance` than the default: about 1e-4 for one false alarm in 100,000 values.
+/// not corrected for ties, as in the authors' code, which makes it cautious on bits. A stream
+/// without ties needs a smaller `significance` than the default for the same false alarms.
 ///
 /// It holds 16 bytes for each value in its windows. An update is a few binary searches and one move
 /// of part of each window.

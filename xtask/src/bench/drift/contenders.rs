@@ -18,8 +18,8 @@ fn direction(noise: Noise) -> Direction {
     if noise == Noise::Errors { Direction::Rise } else { Direction::Both }
 }
 
-/// What a user would start with: the defaults, or else the settings for one false alarm in 10,000
-/// normal values and a shift of 1.
+/// What a user would start with: the defaults, or else round settings for a shift of 1 and some
+/// thousands of normal values between false alarms.
 pub(super) fn usual(noise: Noise) -> Result<Vec<(&'static str, Engine)>> {
     let (way, scale) = (direction(noise), noise.scale());
     let (slack, threshold) = (0.5 * scale, 8.0 * scale);

@@ -64,7 +64,7 @@ fn mean_and_error(samples: &[f64]) -> String {
 
 fn start(title: &str, noise: Noise, shift: f64) -> Result<Table> {
     let note = format!(
-        "{TRIALS} trials rise by {shift} standard deviations after {BEFORE} values. Delay: mean and\n\
+        "{TRIALS} trials rise by {shift} sigma after {BEFORE} values. Delay: mean and\n\
          standard error, a miss counting as {AFTER}. Onset error: the median."
     );
     Table::start(&format!("{title}: {}, shift {shift}", noise.name()), &note, &COLUMNS)
