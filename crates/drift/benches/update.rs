@@ -1,6 +1,7 @@
 //! Time per value, beside the `nexus-stats` crates.
 //!
 //! All detectors see the same standard normal values, and restart after an alarm.
+//! `black_box` keeps their state in memory, as it is when a detector is part of something larger.
 
 use std::hint::black_box;
 use std::time::Duration;
