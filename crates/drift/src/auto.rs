@@ -25,7 +25,7 @@ use crate::{Alarm, Detector, Direction, Error, run_length};
 #[cfg_attr(feature = "serde", serde(transparent))]
 pub struct AutoCusum(Auto);
 
-/// A Page-Hinkley test that learns the stream's scale, and gives false alarms at the rate asked for.
+/// A Page-Hinkley test that learns the scale, and gives false alarms at the rate asked for.
 ///
 /// It is [`AutoCusum`] with a level that follows every value, for one more division a value.
 #[derive(Clone, Debug, PartialEq)]

@@ -10,7 +10,7 @@ const WARM_UP: u64 = 30;
 ///
 /// With `p` the error rate of the `n` values since the last restart and `s = sqrt(p (1 - p) / n)`,
 /// it remembers both from when `p + s` was least. After 30 values, it warns while
-/// `p + s > p_min + warning * s_min` and alarms when `p + s > p_min + threshold * s_min`. It reports
+/// `p + s > p_min + warning * s_min` and alarms when `p + s > p_min + threshold * s_min`. It sees
 /// only rises, dated to the start of the warning. If the first 31 values are all right, `s_min` is
 /// zero and the first error alarms: that is the method's own weakness.
 ///

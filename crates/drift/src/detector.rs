@@ -12,7 +12,7 @@ pub trait Detector {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFinite`] for NaN or an infinity, and [`Error::TooLarge`] past ±1e100. A rejected
+    /// [`Error::NotFinite`] for NaN or an infinity; [`Error::TooLarge`] past ±1e100. A rejected
     /// value leaves the detector as it was, so the stream can carry on.
     fn update(&mut self, value: f64) -> Result<Option<Alarm>, Error>;
 

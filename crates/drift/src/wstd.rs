@@ -7,7 +7,7 @@ use crate::{Alarm, Change, Detector, Direction, Error, normal};
 /// The Wilcoxon rank sum test drift detector (de Barros, Hidalgo and de Lima Cabral, 2018).
 ///
 /// At each value it ranks a recent window against an older one, once the older is at least as
-/// long. With `r` and `o` their lengths and `R` the recent window's sum of mid-ranks, it alarms when
+/// long. With `r` and `o` their lengths and `R` the recent window's sum of mid-ranks, it alarms if
 ///
 /// ```text
 /// z = (R - r (r + o + 1) / 2) / sqrt(r o (r + o + 1) / 12)
