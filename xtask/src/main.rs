@@ -1,6 +1,9 @@
 //! Experiments, figures and benchmarks.
 
 mod bench;
+mod datasets;
+mod figures;
+mod reproduce;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -9,6 +12,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Run both papers' experiments, and write their figures, results.json and report.md.
+    Reproduce(reproduce::Args),
     /// Time one part of Limpid.
     #[command(subcommand)]
     Bench(bench::Command),
@@ -16,6 +21,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Reproduce(args) => reproduce::run(&args),
         Command::Bench(command) => bench::run(&command),
     };
     match result {

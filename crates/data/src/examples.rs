@@ -162,6 +162,21 @@ impl Labelled {
         self.labels.iter().max().map_or(0, |highest| highest.saturating_add(1))
     }
 
+    /// A copy of these examples followed by `more`, which must be of the same length.
+    pub fn joined(&self, more: &Self) -> Result<Self, Error> {
+        let (ours, theirs) = (&self.examples, &more.examples);
+        let examples = match (&ours.values, &theirs.values) {
+            (Values::Bytes(first), Values::Bytes(second)) => {
+                Examples::from_bytes(ours.shape, [&first[..], second].concat())?
+            }
+            _ => Examples::from_floats(
+                ours.shape,
+                [ours.values(0..ours.count)?, theirs.values(0..theirs.count)?].concat(),
+            )?,
+        };
+        Self::new(examples, [&self.labels[..], &more.labels].concat())
+    }
+
     /// A copy of the examples at `indices`, with their labels.
     pub fn select(&self, indices: impl IntoIterator<Item = usize> + Clone) -> Result<Self, Error> {
         let examples = self.examples.select(indices.clone())?;

@@ -4,6 +4,8 @@ mod error;
 mod examples;
 pub mod idx;
 mod noise;
+pub mod npy;
+pub mod table;
 
 pub use error::{Error, Problem};
 pub use examples::{Examples, Labelled};

@@ -37,7 +37,7 @@ fn multiply_into(out: &mut [f32], accum: Accum, factor: f32, a: Matrix, b: Matri
 /// Halves the output until the blocks are small. The cuts depend on the shape alone, so the
 /// number of threads cannot change the rounding.
 fn multiply(out: MatMut<f32>, accum: Accum, factor: f32, a: MatRef<f32>, b: MatRef<f32>) {
-    const BLOCK_WORK: usize = 1 << 22;
+    const BLOCK_WORK: usize = 1 << 23;
     let (rows, columns) = out.shape();
     if rows * columns * a.ncols() <= BLOCK_WORK || rows.max(columns) < 128 {
         faer::linalg::matmul::matmul(out, accum, a, b, factor, Par::Seq);
@@ -58,9 +58,9 @@ fn multiply(out: MatMut<f32>, accum: Accum, factor: f32, a: MatRef<f32>, b: MatR
     }
 }
 
-/// The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as the rows of a
-/// second one. `None` if the matrix is not finite or the iteration fails.
-pub fn eigen(symmetric: Matrix) -> Option<(Vec<f32>, Vec<f32>)> {
+/// The eigenvectors of a symmetric matrix, a row each. `None` if the matrix is not finite or the
+/// iteration fails.
+pub fn eigenvectors(symmetric: Matrix) -> Option<Vec<f32>> {
     if !symmetric.0.is_all_finite() {
         return None;
     }
@@ -69,8 +69,21 @@ pub fn eigen(symmetric: Matrix) -> Option<(Vec<f32>, Vec<f32>)> {
     let size = symmetric.0.nrows();
     let scaled = faer::Mat::from_fn(size, size, |i, j| symmetric.0[(j, i)] / scale);
     let found = scaled.self_adjoint_eigen(Side::Lower).ok()?;
-    let values = found.S().column_vector().iter().map(|value| value * scale).collect();
     let vectors: Vec<f32> =
         found.U().col_iter().flat_map(|vector| vector.iter().copied()).collect();
-    vectors.iter().all(|x| x.is_finite()).then_some((values, vectors))
+    vectors.iter().all(|x| x.is_finite()).then_some(vectors)
+}
+
+/// The inverse of a symmetric matrix with `ridge` added to its diagonal. `None` unless that sum is
+/// finite and positive definite.
+pub fn ridge_inverse(symmetric: Matrix, ridge: f32) -> Option<Vec<f32>> {
+    use faer::linalg::solvers::DenseSolveCore;
+    let size = symmetric.0.nrows();
+    // Dividing by the ridge keeps the factors within range, whatever the matrix's scale.
+    let sum =
+        faer::Mat::from_fn(size, size, |i, j| symmetric.0[(j, i)] / ridge + f32::from(i == j));
+    let inverse = sum.llt(Side::Lower).ok()?.inverse();
+    let values: Vec<f32> =
+        inverse.col_iter().flat_map(|column| column.iter().map(|value| value / ridge)).collect();
+    values.iter().all(|x| x.is_finite()).then_some(values)
 }

@@ -102,8 +102,9 @@ impl Config {
     }
 
     /// SOAP (Vyas and others, 2024): Adam in rotated bases, here with betas 0.9 and 0.99.
+    /// The bases have 0.95, and serve sides of up to 512.
     pub fn soap(rate: f32) -> Self {
-        let rotation = Some(Rotation { beta: 0.99, longest_side: 1024 });
+        let rotation = Some(Rotation { beta: 0.95, longest_side: 512 });
         Self { scaling: Scaling::Mean(0.99), rotation, ..Self::adam(rate) }
     }
 

@@ -58,8 +58,8 @@ pub(crate) struct Update<'a> {
     pub rate: f32,
 }
 
-/// Parameters that go through all the parts before the next ones, so that they stay in cache.
-const RUN: usize = 512;
+/// Parameters taken at a time.
+const RUN: usize = 1024;
 /// The fewest parameters worth sharing between threads.
 const PARALLEL_FROM: usize = 1 << 15;
 
@@ -98,29 +98,68 @@ impl Update<'_> {
             );
             return;
         }
-        let Config { momentum, scaling, epsilon, .. } = *self.config;
-        let mixture = momentum.mixture(self.step);
-        let unbias = correction(scaling.beta(), self.step).sqrt();
-        Isa::best().vectorize(
-            #[inline(always)]
-            || {
-                let mut buffer = [0.0; RUN];
-                for (parameters, gradient) in parameters.chunks_mut(RUN).zip(gradient.chunks(RUN)) {
-                    let [first, second, third] = take_front(&mut moments, RUN);
-                    let direction = &mut buffer[..gradient.len()];
-                    smooth(mixture, self.gain, gradient, first, direction);
-                    scaling.accumulate(self.gain, gradient, second);
-                    scaling.divide(unbias, epsilon, second, third, direction);
-                    for (parameter, direction) in parameters.iter_mut().zip(direction) {
-                        *parameter = self.keep * *parameter - self.rate * *direction;
-                    }
+        // A loop for each kind of scaling, so that none tests the kind for each parameter.
+        macro_rules! for_each_scaling {
+            ($($kind:ident)*) => {
+                match self.config.scaling {
+                    Scaling::None => self.run(parameters, gradient, moments, #[inline(always)] || Scaling::None),
+                    Scaling::Total => self.run(parameters, gradient, moments, #[inline(always)] || Scaling::Total),
+                    $(Scaling::$kind(beta) => self.run(parameters, gradient, moments, #[inline(always)] move || Scaling::$kind(beta)),)*
                 }
-            },
-        );
+            };
+        }
+        for_each_scaling!(Recent Mean Peak Ratio);
+    }
+
+    fn run(
+        self,
+        parameters: &mut [f32],
+        gradient: &[f32],
+        mut moments: [&mut [f32]; 3],
+        scaling: impl Fn() -> Scaling + Copy,
+    ) {
+        let Self { gain, keep, rate, .. } = self;
+        let ([a, b, c, d], epsilon) =
+            (self.config.momentum.mixture(self.step), self.config.epsilon);
+        let unbias = correction(scaling().beta(), self.step).sqrt();
+        // These stand in for the moments that the rule does not keep.
+        let mut unused = [[0.0; RUN]; 3];
+        for (parameters, gradient) in parameters.chunks_mut(RUN).zip(gradient.chunks(RUN)) {
+            let mut run = take_front(&mut moments, RUN);
+            for (moment, unused) in
+                run.iter_mut().zip(&mut unused).filter(|(moment, _)| moment.is_empty())
+            {
+                *moment = unused;
+            }
+            let [first, second, third] = run;
+            Isa::best().vectorize(
+                #[inline(always)]
+                move || {
+                    let (len, scaling) = (gradient.len(), scaling());
+                    let (parameters, first, second, third) = (
+                        &mut parameters[..len],
+                        &mut first[..len],
+                        &mut second[..len],
+                        &mut third[..len],
+                    );
+                    for (i, g) in gradient.iter().enumerate() {
+                        let g = gain * g;
+                        let m = flush(a * first[i] + b * g);
+                        let direction = scaling.apply(
+                            c * m + d * g,
+                            g,
+                            [&mut second[i], &mut third[i]],
+                            unbias,
+                            epsilon,
+                        );
+                        (first[i], parameters[i]) = (m, keep * parameters[i] - rate * direction);
+                    }
+                },
+            );
+        }
     }
 }
 
-#[inline(always)]
 fn take_front<'a>(moments: &mut [&'a mut [f32]; 3], len: usize) -> [&'a mut [f32]; 3] {
     moments.each_mut().map(|rest| rest.split_off_mut(..len.min(rest.len())).unwrap_or_default())
 }
@@ -164,24 +203,6 @@ impl Momentum {
     }
 }
 
-#[inline(always)]
-fn smooth(
-    [a, b, c, d]: [f32; 4],
-    gain: f32,
-    gradient: &[f32],
-    first: &mut [f32],
-    direction: &mut [f32],
-) {
-    let (b, d) = (gain * b, gain * d);
-    if first.is_empty() {
-        direction.iter_mut().zip(gradient).for_each(|(direction, g)| *direction = d * g);
-    }
-    for ((direction, g), m) in direction.iter_mut().zip(gradient).zip(first) {
-        *m = flush(a * *m + b * g);
-        *direction = c * *m + d * g;
-    }
-}
-
 impl Scaling {
     pub(crate) fn beta(self) -> f32 {
         match self {
@@ -190,40 +211,35 @@ impl Scaling {
         }
     }
 
+    /// Takes in the gradient `g`, and scales `direction`.
     #[inline(always)]
-    fn accumulate(self, gain: f32, gradient: &[f32], second: &mut [f32]) {
-        let keep = if self == Self::Total { 1.0 } else { self.beta() };
-        let weight = (1.0 - self.beta()) * gain * gain;
-        second.iter_mut().zip(gradient).for_each(|(v, g)| *v = flush(keep * *v + weight * g * g));
-    }
-
-    #[inline(always)]
-    fn divide(
+    fn apply(
         self,
+        direction: f32,
+        g: f32,
+        [v, u]: [&mut f32; 2],
         unbias: f32,
         epsilon: f32,
-        second: &[f32],
-        third: &mut [f32],
-        direction: &mut [f32],
-    ) {
-        let squares = match self {
-            Self::Ratio(beta) => {
-                for ((direction, v), u) in direction.iter_mut().zip(second).zip(third) {
-                    *direction *= ((*u + epsilon) / (v + epsilon)).sqrt();
-                    *u = flush(beta * *u + (1.0 - beta) * *direction * *direction);
-                }
-                return;
-            }
+    ) -> f32 {
+        let blend =
+            |mean: f32, value: f32| flush(self.beta() * mean + (1.0 - self.beta()) * value * value);
+        match self {
+            Self::None => return direction,
+            Self::Total => *v += g * g,
+            _ => *v = blend(*v, g),
+        }
+        match self {
+            Self::Mean(_) => direction / (v.sqrt() * unbias + epsilon),
             Self::Peak(_) => {
-                third.iter_mut().zip(second).for_each(|(peak, &v)| *peak = peak.max(v));
-                third
+                *u = u.max(*v);
+                direction / (u.sqrt() * unbias + epsilon)
             }
-            _ => second,
-        };
-        let unbias = if matches!(self, Self::Mean(_) | Self::Peak(_)) { unbias } else { 1.0 };
-        direction
-            .iter_mut()
-            .zip(squares)
-            .for_each(|(direction, v)| *direction /= v.sqrt() * unbias + epsilon);
+            Self::Ratio(_) => {
+                let scaled = direction * ((*u + epsilon) / (*v + epsilon)).sqrt();
+                *u = blend(*u, scaled);
+                scaled
+            }
+            _ => direction / (v.sqrt() + epsilon),
+        }
     }
 }

@@ -19,10 +19,3 @@ pub use elementwise::{Moments, Momentum, Scaling};
 pub use error::Error;
 pub use optimizer::{BlockState, Optimizer, State};
 pub use schedule::{Decay, Schedule};
-
-/// TEMPORARY
-pub static KNOBS: std::sync::RwLock<Vec<(String, f32)>> = std::sync::RwLock::new(Vec::new());
-/// TEMPORARY
-pub fn knob(name: &str, default: f32) -> f32 {
-    KNOBS.read().unwrap().iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

@@ -1,6 +1,5 @@
 //! A step taken in the eigenbases of a block's gradients.
 
-use crate::basis::refresh_due;
 use crate::elementwise::Update;
 use crate::{Basis, Block, BlockState, Moments, Rotation};
 use limpid_kernels::matrix::{Matrix, product};
@@ -30,11 +29,7 @@ pub(crate) fn step(
             basis.absorb(rotation.beta, weight, rows);
         }
     }
-    if refresh_due(
-        update.step,
-        crate::knob("SHORT", 16.0) as u64,
-        crate::knob("LONG", 128.0) as u64,
-    ) {
+    if refresh_due(update.step) {
         let refresh = |basis: &mut Option<Basis>| basis.as_mut().and_then(Basis::refresh);
         let changes = rayon::join(|| refresh(left), || refresh(right));
         carry_over(block, moments, changes.into(), spare);
@@ -91,4 +86,11 @@ fn carry_over(
     changes.iter_mut().flatten().flatten().for_each(|entry| *entry *= *entry);
     carry(&mut moments.second, &changes);
     carry(&mut moments.third, &changes);
+}
+
+/// Whether the bases are refreshed at `step`, counting from 1. They settle as training goes on,
+/// so the gaps grow with the count of steps, up to 64.
+fn refresh_due(step: u64) -> bool {
+    let gap = (step.min(1024).next_power_of_two() / 16).max(8);
+    step.is_power_of_two() || step.is_multiple_of(gap)
 }

@@ -70,7 +70,10 @@ impl Learner {
                     saosa.observe(&samples)?;
                 }
                 engine.gradient(network, batch, losses, gradient)?;
-                saosa.step(network.parameters_mut(), gradient, mean(losses), factor)?;
+                // The loop reports a loss that is not finite, with its step.
+                if mean(losses).is_finite() {
+                    saosa.step(network.parameters_mut(), gradient, mean(losses), factor)?;
+                }
             }
             Rule::Published(rule) => {
                 let (mut input, mut target) =
@@ -91,7 +94,7 @@ impl Learner {
                 .state()
                 .layers
                 .iter()
-                .map(|layer| Rate { rate: saosa.state().rate, c: layer.damping })
+                .map(|layer| Rate { rate: layer.rate, c: layer.c })
                 .collect(),
             Rule::Published(rule) => {
                 let state = rule.state();

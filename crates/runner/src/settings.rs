@@ -56,18 +56,25 @@ pub struct Recipe {
 
 impl Recipe {
     /// The default: what reached a good model soonest in our measurements, with nothing to tune.
+    ///
+    /// That is SOAP on batches of 32 for a convolutional network, and our SAOSA on batches of 128
+    /// for a dense one. SAOSA's cost grows with the cube of a layer's inputs, so past 2,048 of
+    /// them Adam takes its place. Each rate falls to zero over the budget.
     pub fn fast(architecture: &Architecture) -> Self {
-        let schedule = Schedule { warmup_steps: 50, decay: Decay::Linear };
-        match architecture.layers()[0] {
-            Layer::Conv(_) => Self {
-                method: Method::Gradient(Config::soap(0.01)),
-                schedule,
-                batch: 32,
-                ..Self::classic()
-            },
-            Layer::Dense { .. } => {
-                Self { method: Method::Gradient(Config::adam(0.003)), schedule, ..Self::classic() }
+        let (method, batch, warmup_steps) = match architecture.layers() {
+            [Layer::Conv(_), ..] => {
+                (Method::Gradient(Config { weight_decay: 0.02, ..Config::soap(0.03) }), 32, 50)
             }
+            layers if layers.iter().all(|layer| layer.input().values() <= 2048) => {
+                (Method::Saosa, 128, 0)
+            }
+            _ => (Method::Gradient(Config::adam(0.003)), 32, 0),
+        };
+        Self {
+            method,
+            batch,
+            schedule: Schedule { warmup_steps, decay: Decay::Linear },
+            ..Self::classic()
         }
     }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`.
 
+mod drift;
 mod train;
 
 #[derive(clap::Subcommand)]
@@ -10,10 +11,13 @@ pub(crate) enum Command {
     /// binary cross-entropy, and updates the weights. The last line printed is JSON, with the
     /// median of five timed windows as `examples_per_s`.
     Train(train::Args),
+    /// Tabulate each drift detector's false alarms, delay and time, beside river's.
+    Drift(drift::Args),
 }
 
 pub(crate) fn run(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::Train(args) => train::run(args),
+        Command::Drift(args) => drift::run(args),
     }
 }

@@ -189,10 +189,10 @@ impl Reader<'_> {
         passed
     }
 
-    /// The [`winner_code`] of a pooled pixel.
+    /// The bits of a pooled pixel's [`winner_code`].
     #[inline(always)]
-    pub(super) fn winner<S: Simd>(&self, simd: S, place: Place) -> u32x8<S> {
-        crate::lanes::load(simd, self.winners, self.layout.index(place)).bitcast()
+    pub(super) fn winner<S: Simd>(&self, simd: S, place: Place) -> V<S> {
+        crate::lanes::load(simd, self.winners, self.layout.index(place))
     }
 
     /// The gradient of a tile's sums.

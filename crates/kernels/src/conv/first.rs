@@ -25,6 +25,8 @@ pub(super) struct Scratch {
     image: Buffer,
     /// Each of its values followed by the one below, so that any 2x2 window is four in a row.
     pairs: Buffer,
+    /// A gradient and a winner for each pixel in a row of the output.
+    line: Buffer,
     gradient: Buffer,
 }
 
@@ -39,7 +41,12 @@ impl Weights {
     pub(super) fn scratch(&self) -> Scratch {
         let len = self.conv.input.channels * self.area;
         let pairs = zeros(if self.conv.scale == Scale::Down { 2 * len } else { 0 });
-        Scratch { image: zeros(len + self.pitch), pairs, gradient: zeros(self.matrix.len()) }
+        Scratch {
+            image: zeros(len + self.pitch),
+            pairs,
+            line: zeros(2 * LANES * self.conv.output.width),
+            gradient: zeros(self.matrix.len()),
+        }
     }
 
     pub(super) fn load(&mut self, matrix: &[f32]) {
@@ -80,7 +87,7 @@ impl Weights {
     #[inline(always)]
     pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, output: &Features) {
         if self.conv.scale != Scale::Down {
-            return self.correlate::<S, false>(simd, &scratch.image, output, &mut scratch.gradient);
+            return self.correlate::<S, false>(simd, scratch, output);
         }
         let (above, below) = (
             scratch.image.as_chunks::<LANES>().0,
@@ -93,7 +100,7 @@ impl Weights {
             store(pairs, 0, low);
             store(pairs, LANES, high);
         }
-        self.correlate::<S, true>(simd, &scratch.pairs, output, &mut scratch.gradient);
+        self.correlate::<S, true>(simd, scratch, output);
     }
 
     #[inline(always)]
@@ -146,47 +153,52 @@ impl Weights {
     fn correlate<S: Simd, const POOL: bool>(
         &self,
         simd: S,
-        image: &[f32],
+        scratch: &mut Scratch,
         output: &Features,
-        gradient: &mut [f32],
     ) {
+        let Scratch { image, pairs, line, gradient } = scratch;
+        let image: &[f32] = if POOL { pairs } else { image };
+        let line = line.as_chunks_mut::<LANES>().0.as_chunks_mut::<2>().0;
         let (channels, filters, pitch) = (self.conv.input.channels, self.filters, self.pitch);
-        // Seeing that neighbours share pixels, the compiler would keep them and spill the sums.
-        let pair = std::hint::black_box(2);
         let (size, output) = (self.conv.output, output.reader());
         for (channel, filter) in (0..channels)
             .flat_map(|channel| (0..filters).step_by(LANES).map(move |filter| (channel, filter)))
         {
             let (mut sums, mut bias) = ([[V::splat(simd, 0.0); 3]; 3], V::splat(simd, 0.0));
             for y in 0..size.height {
-                for x in 0..size.width {
-                    let [[passed]] = output.gradients::<S, 1>(simd, [y, x, filter]);
-                    bias += passed;
+                // A first pass lines the row up, so that the passes over it need no index arithmetic.
+                for (x, [passed, winner]) in line.iter_mut().enumerate() {
+                    let [[gradient]] = output.gradients::<S, 1>(simd, [y, x, filter]);
+                    bias += gradient;
+                    *passed = *gradient;
                     if POOL {
-                        let winner: u8x32<S> = output.winner(simd, [y, x, filter]).bitcast();
-                        let windows = Grid::<_, 3, 3, 4>::new(
-                            &image[2 * (channel * self.area + 2 * (y * pitch + x))..],
-                            2 * pitch,
-                            pair,
-                        );
-                        for tap in 0..9 {
-                            let window = V::block_splat(f32x4::from_slice(
-                                simd,
-                                windows.cell(tap / 3, tap % 3),
-                            ));
-                            sums[tap / 3][tap % 3] = window
-                                .swizzle_dyn_within_blocks(winner)
-                                .mul_add(passed, sums[tap / 3][tap % 3]);
+                        *winner = *output.winner(simd, [y, x, filter]);
+                    }
+                }
+                // One row of taps at a time: nine sums and their nine operands would spill.
+                for (tap_row, sums) in sums.iter_mut().enumerate() {
+                    if POOL {
+                        let pairs = image[2 * (channel * self.area + (2 * y + tap_row) * pitch)..]
+                            .as_chunks::<4>()
+                            .0;
+                        for (pairs, &[passed, winner]) in pairs.array_windows::<2>().zip(&*line) {
+                            let winner: u8x32<S> = V::load_array(simd, winner).bitcast();
+                            for (tap, sum) in sums.iter_mut().enumerate() {
+                                let window = V::block_splat(f32x4::from_slice(
+                                    simd,
+                                    &pairs.as_flattened()[2 * tap..][..4],
+                                ));
+                                *sum = window
+                                    .swizzle_dyn_within_blocks(winner)
+                                    .mul_add(V::load_array(simd, passed), *sum);
+                            }
                         }
                     } else {
-                        let pixels = Grid::<_, 3, 3, 1>::new(
-                            &image[channel * self.area + y * pitch + x..],
-                            pitch,
-                            pair / 2,
-                        );
-                        for tap in 0..9 {
-                            sums[tap / 3][tap % 3] = passed
-                                .mul_add(pixels.cell(tap / 3, tap % 3)[0], sums[tap / 3][tap % 3]);
+                        let pixels = &image[channel * self.area + (y + tap_row) * pitch..];
+                        for (pixels, &[passed, _]) in pixels.array_windows::<3>().zip(&*line) {
+                            for (sum, &pixel) in sums.iter_mut().zip(pixels) {
+                                *sum = V::load_array(simd, passed).mul_add(pixel, *sum);
+                            }
                         }
                     }
                 }
@@ -201,7 +213,8 @@ impl Weights {
             }
             if channel == 0 {
                 let at = 9 * channels * filters + filter;
-                store(gradient, at, load(simd, gradient, at) + bias);
+                let sum = load(simd, gradient, at) + bias;
+                store(gradient, at, sum);
             }
         }
     }

@@ -1,128 +1,176 @@
 //! Our extension of SAOSA to batches and to any layer.
 
-use crate::basis::refresh_due;
 use crate::block::split;
 use crate::elementwise::{correction, flush};
 use crate::error::{expect_len, not_negative};
-use crate::{Basis, Block, Error, knob};
+use crate::{Block, Error};
 use limpid_kernels::Isa;
-use limpid_kernels::matrix::{Matrix, blend_product, product};
-use limpid_kernels::vector::dot;
+use limpid_kernels::matrix::{Matrix, blend_product, product, ridge_inverse};
+use limpid_kernels::vector::{add_scaled, dot};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
-/// x
-#[derive(Clone, Copy, Debug)]
-pub struct Sample<'a> {
-    /// x
-    pub inputs: &'a [f32],
-    /// x
-    pub sensitivity: &'a [f32],
-}
+// One setting serves every model. It was chosen on the validation sets of four data sets.
 
-/// x
+/// Nesterov momentum.
+const BETA: f32 = 0.8;
+/// A step may promise to remove at most this share of the loss.
+const MOST_PROMISE: f32 = 0.3;
+/// A step may move a hidden layer's sums by at most this, as a root mean square. Without it,
+/// neurons that saturate look insensitive, take longer steps, and saturate further.
+const MOST_SHIFT: f32 = 0.03;
+/// Added to each neuron's sensitivity, as a share of the layer's mean.
+const SENSITIVITY_FLOOR: f32 = 0.3;
+/// The range of `c`. The hypergradient looks one step ahead, so left alone it grows timid.
+const C_RANGE: RangeInclusive<f32> = 0.1..=3.0;
+/// Steps between samples, and between inversions, once the first few are past.
+const SAMPLE_GAP: u64 = 8;
+const INVERSION_GAP: u64 = 32;
+/// The least weight of a new sample in the running means of inputs and of sensitivities.
+const INPUT_SHARE: f32 = 0.1;
+const SENSITIVITY_SHARE: f32 = 0.3;
+/// Each layer keeps two square matrices of its rows.
+const MOST_ROWS: usize = 1 << 14;
+
+/// SAOSA for batches and for any layer that multiplies by a matrix. It needs no learning rate.
+///
+/// Neuron `j` steps along `(A + c a I)⁻¹ G_j / (s_j + 0.3 s)`. `A` is the running mean outer
+/// product of the layer's inputs, and `a` its mean eigenvalue. `s_j` is the loss's curvature along
+/// the neuron's sum, and `s` the layer's mean of those. `G_j` is the neuron's gradient, with
+/// momentum. As in the paper, `c` follows the loss's derivative with respect to its previous value.
+///
+/// On a first single example, an output neuron's step is eq. 48 of the paper,
+/// `e_j g'_j h / (g'_j² |h|² + c_j)`, for a positive `c_j`.
+///
+/// Each block is a layer, in order from the input, with a row for each of the layer's inputs. Call
+/// [`observe`](Self::observe) whenever [`wants_samples`](Self::wants_samples) says so, and
+/// [`step`](Self::step) for every batch.
 #[derive(Clone, Debug)]
 pub struct Saosa {
     blocks: Vec<Block>,
     state: SaosaState,
-    scratch: Vec<[Vec<f32>; 2]>,
+    scratch: Vec<Vec<f32>>,
 }
 
-/// x
+/// What a batch shows of one layer.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    /// One or more rows that the layer multiplied by its matrix, with a 1 for the bias if the
+    /// matrix holds one. For a convolution, they are patches.
+    pub inputs: &'a [f32],
+    /// For each neuron, the Gauss-Newton curvature of an example's loss along the neuron's sum,
+    /// averaged over the examples and added up over a convolution's positions.
+    pub sensitivity: &'a [f32],
+}
+
+/// All that [`Saosa`] remembers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SaosaState {
-    /// x
+    /// Steps taken.
     pub steps: u64,
-    /// x
-    pub observations: u64,
-    /// x
-    pub rate: f32,
-    /// x
+    /// Samples observed.
+    pub samples: u64,
+    /// The recent loss.
     pub loss: f32,
-    /// x
+    /// An entry for each layer.
     pub layers: Vec<LayerState>,
 }
 
-/// x
+/// What [`Saosa`] remembers of one layer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LayerState {
-    /// x
-    pub inputs: Basis,
-    /// x
+    /// `c`.
+    pub c: f32,
+    /// The share of `direction` that the latest step took.
+    pub rate: f32,
+    /// `A`.
+    pub inputs: Vec<f32>,
+    /// `(A + c a I)⁻¹`, as of the latest inversion.
+    pub inverse: Vec<f32>,
+    /// Each `s_j`.
     pub sensitivity: Vec<f32>,
-    /// x
-    pub damping: f32,
-    /// x
+    /// The running mean of the gradient.
     pub momentum: Vec<f32>,
+    /// The latest full step.
+    pub direction: Vec<f32>,
+}
+
+/// What a layer's full step would do.
+struct Forecast {
+    /// The fall of the loss, to first order.
+    promise: f32,
+    /// The root mean square change of the layer's sums.
+    shift: f32,
 }
 
 impl Saosa {
-    /// x
+    /// An optimizer that has taken no step. A block may have up to 16,384 rows.
     pub fn new(blocks: &[Block]) -> Result<Self, Error> {
-        blocks.iter().try_for_each(|block| block.check())?;
+        for &block in blocks {
+            block.check()?;
+            if block.rows > MOST_ROWS {
+                return Err(Error::Block(block));
+            }
+        }
+        let zeros = |len| vec![0.0; len];
         let fresh = |block: &Block| LayerState {
-            inputs: Basis::new(block.rows),
-            sensitivity: vec![0.0; block.columns],
-            damping: knob("C", 0.1),
-            momentum: vec![0.0; block.values()],
+            c: 1.0,
+            rate: 0.0,
+            inputs: zeros(block.rows * block.rows),
+            inverse: zeros(block.rows * block.rows),
+            sensitivity: zeros(block.columns),
+            momentum: zeros(block.values()),
+            direction: zeros(block.values()),
         };
         let state = SaosaState {
             steps: 0,
-            observations: 0,
-            rate: 0.0,
+            samples: 0,
             loss: 0.0,
             layers: blocks.iter().map(fresh).collect(),
         };
-        let scratch =
-            blocks.iter().map(|block| [0; 2].map(|_| vec![0.0; block.values()])).collect();
-        Ok(Self { blocks: blocks.to_vec(), state, scratch })
+        Ok(Self {
+            blocks: blocks.to_vec(),
+            state,
+            scratch: blocks.iter().map(|block| zeros(block.values())).collect(),
+        })
     }
 
-    /// x
+    /// Whether to call [`observe`](Self::observe) before the next step.
     pub fn wants_samples(&self) -> bool {
-        self.state.steps < 16 || self.state.steps.is_multiple_of(knob("EVERY", 4.0) as u64)
+        self.state.steps < 2 * SAMPLE_GAP || self.state.steps.is_multiple_of(SAMPLE_GAP)
     }
 
-    /// x
+    /// Takes in a sample of each layer.
     pub fn observe(&mut self, samples: &[Sample]) -> Result<(), Error> {
         expect_len("layers' samples", self.blocks.len(), samples.len())?;
-        self.state.observations += 1;
-        let share = (1.0 / self.state.observations as f32).max(knob("SHARE", 0.05));
-        let fast = (1.0 / self.state.observations as f32).max(knob("FAST", 0.2));
+        for (block, sample) in self.blocks.iter().zip(samples) {
+            expect_len(
+                "sampled inputs",
+                sample.inputs.len().max(1).next_multiple_of(block.rows),
+                sample.inputs.len(),
+            )?;
+            expect_len("sensitivities", block.columns, sample.sensitivity.len())?;
+        }
+        self.state.samples = self.state.samples.saturating_add(1);
+        let even_share = 1.0 / self.state.samples as f32;
         for ((layer, block), sample) in self.state.layers.iter_mut().zip(&self.blocks).zip(samples)
         {
-            let rows = sample.inputs.len() / block.rows;
-            layer.inputs.absorb(
-                1.0 - share,
-                share / rows as f32,
-                Matrix::new(sample.inputs, block.rows),
-            );
-            layer
-                .sensitivity
-                .iter_mut()
-                .zip(sample.sensitivity)
-                .for_each(|(mean, new)| *mean += fast * (new - *mean));
-            if knob("TRACK", 1.0) > 0.0 {
-                let mut rotated = vec![0.0; sample.inputs.len()];
-                product(
-                    &mut rotated,
-                    layer.inputs.rotation(),
-                    Matrix::new(sample.inputs, block.rows).t(),
-                );
-                for (value, row) in layer.inputs.values.iter_mut().zip(rotated.chunks(rows)) {
-                    *value += fast * (dot(Isa::best(), row, row) / rows as f32 - *value);
-                }
+            let (inputs, count) =
+                (Matrix::new(sample.inputs, block.rows), sample.inputs.len() / block.rows);
+            let share = even_share.max(INPUT_SHARE);
+            blend_product(&mut layer.inputs, 1.0 - share, share / count as f32, inputs.t(), inputs);
+            for (mean, new) in layer.sensitivity.iter_mut().zip(sample.sensitivity) {
+                *mean += even_share.max(SENSITIVITY_SHARE) * (new - *mean);
             }
         }
         Ok(())
     }
 
-    /// x
-    pub fn state(&self) -> &SaosaState {
-        &self.state
-    }
-
-    /// x
+    /// Takes a step, given a batch's mean `loss` and its `gradient`.
+    ///
+    /// The least loss that is possible should be near zero. `factor` scales the step: pass 1, or
+    /// better a [`Schedule`](crate::Schedule)'s that decays.
     pub fn step(
         &mut self,
         parameters: &mut [f32],
@@ -131,96 +179,120 @@ impl Saosa {
         factor: f32,
     ) -> Result<(), Error> {
         not_negative("the rate's factor", factor)?;
+        not_negative("the loss", loss)?;
         let parts = split(&self.blocks, parameters, gradient)?;
-        self.state.steps += 1;
-        let step = self.state.steps;
-        let (beta, rho) = (knob("BETA", 0.9), knob("RHO", 0.0));
-        let (nest, target, lo, hi) =
-            (knob("NEST", 0.0), knob("TARGET", 0.0), knob("LO", 1e-3), knob("HI", 10.0));
-        let due = refresh_due(step, knob("SHORT", 16.0) as u64, knob("LONG", 128.0) as u64);
-        self.state.loss += (loss - self.state.loss) * (1.0 / step as f32).max(0.3);
-        let claims: Vec<f32> = (&parts, &self.blocks, &mut self.state.layers, &mut self.scratch)
+        let SaosaState { steps, samples, loss: recent_loss, layers } = &mut self.state;
+        if *samples == 0 {
+            return Err(Error::NothingObserved);
+        }
+        *steps = steps.saturating_add(1);
+        *recent_loss += (loss - *recent_loss) * (1.0 / *steps as f32).max(1.0 - BETA);
+
+        let forecasts: Vec<_> = (&parts, &mut *layers, &mut self.scratch)
             .into_par_iter()
-            .map(|((_, gradient), block, layer, [rotated, direction])| {
-                if due && let Some(change) = layer.inputs.refresh() {
-                    product(
-                        rotated,
-                        Matrix::new(&change, block.rows),
-                        Matrix::new(&layer.momentum, block.columns),
-                    );
-                    std::mem::swap(rotated, &mut layer.momentum);
-                }
-                product(rotated, layer.inputs.rotation(), Matrix::new(gradient, block.columns));
-                let mean = |values: &[f32]| values.iter().sum::<f32>() / values.len() as f32;
-                let c = (layer.damping * mean(&layer.inputs.values) * mean(&layer.sensitivity))
-                    .max(1e-30);
-                let unbias = correction(beta, step);
-                let (mut claim, mut gm, mut gg, mut mm) = (0.0, 0.0, 0.0, 0.0);
-                for (((g, m), direction), value) in rotated
-                    .chunks(block.columns)
-                    .zip(layer.momentum.chunks_mut(block.columns))
-                    .zip(direction.chunks_mut(block.columns))
-                    .zip(&layer.inputs.values)
-                {
-                    let value = value.max(0.0);
-                    if rho > 0.0 {
-                        let isa = Isa::best();
-                        direction.iter_mut().zip(&layer.sensitivity).zip(&*m).for_each(
-                            |((d, s), m)| {
-                                let p = s * value + c;
-                                *d = m * (c / p) / p
-                            },
-                        );
-                        gm += dot(isa, direction, g);
-                        mm += dot(isa, direction, m);
-                        direction.iter_mut().zip(&layer.sensitivity).zip(g).for_each(
-                            |((d, s), m)| {
-                                let p = s * value + c;
-                                *d = m * (c / p) / p
-                            },
-                        );
-                        gg += dot(isa, direction, g);
+            .map(|((_, gradient), layer, scratch)| {
+                if steps.is_power_of_two() || steps.is_multiple_of(INVERSION_GAP) {
+                    if *steps >= INVERSION_GAP {
+                        layer.adapt_c(gradient, scratch);
                     }
-                    for (((g, m), direction), s) in
-                        g.iter().zip(m.iter_mut()).zip(direction.iter_mut()).zip(&layer.sensitivity)
-                    {
-                        *m = flush(beta * *m + (1.0 - beta) * g);
-                        *direction = ((1.0 - nest) * unbias * *m + nest * g) / (s * value + c);
-                    }
-                    claim += dot(Isa::best(), direction, m) * unbias;
+                    layer.invert();
                 }
-                if rho > 0.0 && mm > 0.0 && gg > 0.0 {
-                    layer.damping = (layer.damping
-                        * (-rho * (gm / (gg.sqrt() * mm.sqrt()) - target)).exp())
-                    .clamp(lo, hi);
-                }
-                claim
+                layer.plan(*steps, gradient, scratch)
             })
             .collect();
-        let claim: f32 = claims.iter().sum();
-        let count = claims.len() as f32;
-        let bound = |claim: f32| {
-            knob("ETA", 1.0)
-                .min((knob("KAPPA", 0.1) * self.state.loss / claim).powf(knob("POW", 1.0)))
-        };
-        self.state.rate = bound(claim) * factor;
-        for (((((parameters, _), block), layer), [_, direction]), own) in parts
-            .into_iter()
-            .zip(&self.blocks)
-            .zip(&self.state.layers)
-            .zip(&self.scratch)
-            .zip(claims)
+
+        // Neurons plan as if each were alone, so together they can promise more than there is.
+        let promise: f32 = forecasts.iter().map(|forecast| forecast.promise).sum();
+        let shared = (MOST_PROMISE * *recent_loss / promise.max(f32::MIN_POSITIVE)).min(1.0);
+        let hidden = forecasts.len().saturating_sub(1);
+        for (i, (((parameters, _), layer), forecast)) in
+            parts.into_iter().zip(layers).zip(forecasts).enumerate()
         {
-            let rate =
-                if knob("OWN", 0.0) > 0.0 { bound(own * count) * factor } else { self.state.rate };
-            blend_product(
-                parameters,
-                1.0,
-                -rate,
-                layer.inputs.rotation().t(),
-                Matrix::new(direction, block.columns),
-            );
+            layer.rate =
+                factor * if i < hidden { shared.min(MOST_SHIFT / forecast.shift) } else { shared };
+            add_scaled(Isa::best(), parameters, -layer.rate, &layer.direction);
         }
         Ok(())
+    }
+
+    /// What to save in order to go on later.
+    pub fn state(&self) -> &SaosaState {
+        &self.state
+    }
+
+    /// Goes on from the state of an optimizer with the same blocks.
+    pub fn restore(&mut self, state: SaosaState) -> Result<(), Error> {
+        let lens = |layer: &LayerState| {
+            [&layer.inputs, &layer.inverse, &layer.sensitivity, &layer.momentum, &layer.direction]
+                .map(Vec::len)
+        };
+        if !state.layers.iter().map(lens).eq(self.state.layers.iter().map(lens)) {
+            return Err(Error::OtherState);
+        }
+        self.state = state;
+        Ok(())
+    }
+}
+
+impl LayerState {
+    fn rows(&self) -> usize {
+        self.momentum.len() / self.sensitivity.len()
+    }
+
+    /// A larger `c` would have taken a multiple of `inverse * direction` off the previous step. If
+    /// the new gradient still points that way, `c` was too large.
+    fn adapt_c(&mut self, gradient: &[f32], scratch: &mut [f32]) {
+        let (inverse, isa) = (Matrix::new(&self.inverse, self.rows()), Isa::best());
+        product(scratch, inverse, Matrix::new(&self.direction, self.sensitivity.len()));
+        let agreement = dot(isa, scratch, gradient) / dot(isa, scratch, &self.momentum).abs();
+        if agreement.is_finite() {
+            self.c = (self.c * (-agreement.clamp(-1.0, 1.0)).exp())
+                .clamp(*C_RANGE.start(), *C_RANGE.end());
+        }
+    }
+
+    /// If the inputs have all been zero or are not finite, the old inverse stays.
+    fn invert(&mut self) {
+        let rows = self.rows();
+        let mean_eigenvalue = self.inputs.iter().step_by(rows + 1).sum::<f32>() / rows as f32;
+        if let Some(inverse) =
+            ridge_inverse(Matrix::new(&self.inputs, rows), self.c * mean_eigenvalue)
+        {
+            self.inverse = inverse;
+        }
+    }
+
+    /// Sets `direction` to the full step.
+    fn plan(&mut self, step: u64, gradient: &[f32], smoothed: &mut [f32]) -> Forecast {
+        let (isa, rows, neurons) = (Isa::best(), self.rows(), self.sensitivity.len());
+        let ahead = BETA * correction(BETA, step);
+        for ((mean, g), smoothed) in self.momentum.iter_mut().zip(gradient).zip(&mut *smoothed) {
+            *mean = flush(BETA * *mean + (1.0 - BETA) * g);
+            *smoothed = ahead * *mean + (1.0 - BETA) * g;
+        }
+        product(
+            &mut self.direction,
+            Matrix::new(&self.inverse, rows),
+            Matrix::new(smoothed, neurons),
+        );
+
+        let floor =
+            (SENSITIVITY_FLOOR * self.sensitivity.iter().sum::<f32>() / neurons as f32).max(1e-20);
+        let scales: Vec<_> = self.sensitivity.iter().map(|s| 1.0 / (s + floor)).collect();
+        let mut promises = vec![0.0; neurons];
+        for (directions, smoothed) in
+            self.direction.chunks_mut(neurons).zip(smoothed.chunks(neurons))
+        {
+            for (((direction, g), scale), promise) in
+                directions.iter_mut().zip(smoothed).zip(&scales).zip(&mut promises)
+            {
+                *direction *= scale;
+                *promise += *direction * g;
+            }
+        }
+        Forecast {
+            promise: promises.iter().sum(),
+            shift: (dot(isa, &promises, &scales) / neurons as f32).sqrt(),
+        }
     }
 }
