@@ -1,12 +1,13 @@
 //! Drawing. Each figure is returned as the bytes of its file.
 
+mod axis;
 mod digits;
 mod layers;
 mod plot;
 
 pub(crate) use digits::digit_rows;
 pub(crate) use layers::layer_table;
-pub(crate) use plot::{Axis, Line, Plot};
+pub(crate) use plot::{Line, Plot};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -36,4 +37,11 @@ fn svg(
 
 fn font(size: u32) -> FontDesc<'static> {
     ("sans-serif", size).into_font()
+}
+
+/// The least and the greatest.
+pub(crate) fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+        (low.min(value), high.max(value))
+    })
 }

@@ -1,11 +1,10 @@
 //! Curves, with a band where there are several seeds.
 
-use super::{Canvas, MUTED, font, svg};
+use super::axis::LogAxis;
+use super::{Canvas, MUTED, extremes, font, svg};
 use anyhow::Result;
-use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
-use std::ops::Range;
 
 const SIZE: (u32, u32) = (960, 520);
 const LEGEND_WIDTH: u32 = 250;
@@ -23,16 +22,10 @@ const COLOURS: [RGBColor; 7] = [
 pub(crate) struct Plot<'a> {
     pub title: &'a str,
     pub note: &'a str,
-    /// The horizontal axis is always logarithmic, since training curves flatten fast.
+    /// The names of the axes. Both are logarithmic, since training curves flatten fast.
     pub x: &'a str,
-    pub y: Axis<'a>,
+    pub y: &'a str,
     pub lines: Vec<Line>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Axis<'a> {
-    Linear(&'a str),
-    Log(&'a str),
 }
 
 pub(crate) struct Line {
@@ -67,53 +60,35 @@ impl Line {
 
 impl Plot<'_> {
     pub(crate) fn svg(&self) -> Result<Vec<u8>> {
-        let spreads: Vec<_> = self.lines.iter().map(Line::spreads).collect();
-        let all = || spreads.iter().flatten();
-        let x = widen(extremes(all().map(|spread| spread.x)), 1.04);
-        let y = extremes(all().flat_map(|spread| [spread.low, spread.high]));
         svg(SIZE, self.title, self.note, |canvas| {
             let (chart, legend) = canvas.split_horizontally(SIZE.0 - LEGEND_WIDTH - 24);
-            match self.y {
-                Axis::Linear(name) => self.draw(&chart, x, widen(y, 1.02), name, &spreads)?,
-                Axis::Log(name) => {
-                    self.draw(&chart, x, widen(y, 1.15).log_scale(), name, &spreads)?
-                }
-            }
+            self.draw(&chart)?;
             self.draw_legend(&legend)
         })
     }
 
-    fn draw<Y>(
-        &self,
-        canvas: &Canvas,
-        x: Range<f64>,
-        y: Y,
-        y_name: &str,
-        spreads: &[Vec<Spread>],
-    ) -> Result<()>
-    where
-        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
-    {
+    fn draw(&self, canvas: &Canvas) -> Result<()> {
+        let spreads: Vec<_> = self.lines.iter().map(Line::spreads).collect();
+        let x = LogAxis::covering(spreads.iter().flatten().map(|spread| spread.x));
+        let y = LogAxis::covering(
+            spreads.iter().flatten().flat_map(|spread| [spread.low, spread.high]),
+        );
         let mut chart = ChartBuilder::on(canvas)
             .margin_top(6)
             .margin_right(16)
             .x_label_area_size(48)
             .y_label_area_size(76)
-            .build_cartesian_2d(x.log_scale(), y)?;
+            .build_cartesian_2d(x, y)?;
         chart
             .configure_mesh()
             .x_desc(self.x)
-            .y_desc(y_name)
+            .y_desc(self.y)
             .label_style(font(15))
             .axis_desc_style(font(17))
-            .x_labels(14)
-            .y_labels(14)
-            .x_label_formatter(&|&x| tick(x))
-            .y_label_formatter(&|&y| tick(y))
             .bold_line_style(BLACK.mix(0.1))
             .light_line_style(TRANSPARENT)
             .draw()?;
-        for (i, (line, spreads)) in self.lines.iter().zip(spreads).enumerate() {
+        for (i, (line, spreads)) in self.lines.iter().zip(&spreads).enumerate() {
             let colour = COLOURS[i % COLOURS.len()];
             if line.seeds.len() > 1 {
                 let outline = spreads
@@ -123,12 +98,13 @@ impl Plot<'_> {
                 chart.draw_series([Polygon::new(outline.collect::<Vec<_>>(), colour.mix(0.15))])?;
             }
             let means: Vec<_> = spreads.iter().map(|spread| (spread.x, spread.mean)).collect();
-            let (dash, gap) = dashes(i);
+            // The first line is the one that the others are held against, so it shows beneath them.
+            let ((dash, gap), width) = (dashes(i), if i == 0 { 5 } else { 2 });
             chart.draw_series(DashedLineSeries::new(
                 means.clone(),
                 dash,
                 gap,
-                colour.stroke_width(2),
+                colour.stroke_width(width),
             ))?;
             chart.draw_series(
                 line.marks
@@ -170,25 +146,5 @@ fn on_line(points: &[(f64, f64)], x: f64) -> Option<(f64, f64)> {
         return Some(points[0]);
     };
     let (x1, y1) = points[after];
-    Some((x, y0 + (y1 - y0) * (x / x0).ln() / (x1 / x0).ln()))
-}
-
-fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
-        (low.min(value), high.max(value))
-    })
-}
-
-/// A positive range with a margin, even for no values or zeros.
-fn widen((low, high): (f64, f64), margin: f64) -> Range<f64> {
-    if high > 0.0 { low.max(high * 1e-9) / margin..high * margin } else { 1.0..10.0 }
-}
-
-fn tick(value: f64) -> String {
-    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
-    if (1e-4..1e6).contains(&rounded) || rounded == 0.0 {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
+    Some((x, y0 * (y1 / y0).powf((x / x0).ln() / (x1 / x0).ln())))
 }

@@ -2,10 +2,10 @@
 
 use super::output::{escape, mean, spread};
 use super::plan::Plan;
-use super::trial::{Outcome, Run, Trial, run_all, total_cost};
+use super::trial::{Outcome, Run, Trial, clear_gain, run_all, total_cost};
 use super::{Experiment, Lab};
 use crate::datasets::{Dataset, Digits};
-use crate::figures::{Axis, Plot, digit_rows, layer_table};
+use crate::figures::{Plot, digit_rows, layer_table};
 use anyhow::Result;
 use limpid_data::{Examples, Noise};
 use limpid_models::{Architecture, Engine, Loss, Network};
@@ -14,7 +14,7 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 pub(super) const NOISE: Noise = Noise::Clipped(0.5);
-pub(super) const LOSS_AXIS: Axis = Axis::Linear("Test cross-entropy");
+pub(super) const LOSS_AXIS: &str = "Test cross-entropy";
 /// The paper's batch sizes, and its seconds for each.
 const BATCHES: [(usize, u32); 4] = [(128, 2555), (256, 1311), (512, 719), (1024, 1024)];
 const SHOWN_DIGITS: usize = 10;
@@ -145,8 +145,9 @@ impl Experiment for Paper<'_> {
         lab.output.text("## The BBTADD paper");
         lab.output.text(&format!(
             "The paper's network learns from all the training images of {}, with Adam at 0.001. \
-             A gain counts if it is at least 1% of the baseline's figure and every seed shows one.",
-            escape(name)
+             A gain counts if it is at least {:.0}% of the baseline's figure and every seed shows one.",
+            escape(name),
+            100.0 * clear_gain(lab.plan.seeds)
         ));
         lab.output.figure(
             "figure-1",

@@ -144,8 +144,7 @@ pub(super) fn escape(name: &str) -> String {
 
 /// The mean of `values`, with their range if there are several. A run that diverged is infinite.
 pub(super) fn spread(values: &[f64], digits: usize) -> String {
-    let (low, high) =
-        values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+    let (low, high) = crate::figures::extremes(values.iter().copied());
     match mean(values) {
         mean if !mean.is_finite() => "diverged".into(),
         mean if values.len() == 1 => format!("{mean:.digits$}"),

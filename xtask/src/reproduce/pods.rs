@@ -5,7 +5,7 @@ use super::output::spread;
 use super::plan::Plan;
 use super::trial::{Outcome, Trial, run_all, total_cost};
 use super::{Experiment, Lab};
-use crate::figures::{Axis, Line, Plot};
+use crate::figures::{Line, Plot};
 use anyhow::Result;
 use limpid_drift::Direction;
 use limpid_runner::{Budget, DriftDetector, Recipe, Sampler, Signal, Task, Updates, Watch};
@@ -115,7 +115,7 @@ impl Experiment for Additions<'_> {
             title: "Different examples that each sampler has drawn",
             note: &lab.plan.note(&format!("Out of {}.", self.readings[0].train.count())),
             x: "Examples drawn",
-            y: Axis::Log("Different examples"),
+            y: "Different examples",
             lines: outcomes
                 .iter()
                 .map(|outcome| outcome.line(|point| (point.examples as f64, point.distinct as f64)))

@@ -5,7 +5,7 @@ use super::plan::Plan;
 use super::trial::{Outcome, Run, Trial, run_all, run_cost, total_cost};
 use super::{Experiment, Lab};
 use crate::datasets::Dataset;
-use crate::figures::{Axis, Line, Plot};
+use crate::figures::{Line, Plot};
 use anyhow::Result;
 use limpid_data::Noise;
 use limpid_models::{Activation, Architecture, Loss, Network};
@@ -135,7 +135,7 @@ impl<'a> Comparison<'a> {
             title: &format!("{name}: reconstruction, {how}"),
             note: &lab.plan.note(&format!("A sigmoid auto-encoder with {HIDDEN} hidden units. Rates are chosen on validation data.")),
             x: "Examples",
-            y: Axis::Log("Test squared error"),
+            y: "Test squared error",
             lines: outcomes.iter().map(|outcome| outcome.line(|point| (point.examples as f64, point.loss))).collect(),
         };
         lab.output.figure(&file, &plot.svg()?)?;
@@ -149,7 +149,7 @@ impl<'a> Comparison<'a> {
                 .plan
                 .note(&format!("{}. Means over each layer's neurons.", outcomes[0].label)),
             x: "Examples",
-            y: Axis::Log("Rate, and c"),
+            y: "Rate, and c",
             lines: [
                 ("Hidden layer's rate", 0, 0),
                 ("Output layer's rate", 1, 0),

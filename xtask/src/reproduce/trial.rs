@@ -9,9 +9,6 @@ use limpid_models::{Architecture, Layer, Network};
 use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task, Updates, train};
 use serde::Serialize;
 
-/// A gain counts if it is this share of the baseline's loss, and every seed shows one.
-const CLEAR_GAIN: f64 = 0.01;
-
 #[derive(Clone)]
 pub(super) struct Trial<'a> {
     pub label: String,
@@ -174,6 +171,12 @@ impl Trial<'_> {
     }
 }
 
+/// A gain counts if it is this share of the baseline's figure, and every seed shows one. One seed's
+/// loss differs from another's by a few percent, so few seeds must show more.
+pub(super) fn clear_gain(seeds: u64) -> f64 {
+    if seeds < 3 { 0.05 } else { 0.01 }
+}
+
 /// Rates on each side of a grid's middle.
 fn grid_reach(plan: &Plan) -> i32 {
     plan.rates_per_decade * 3 / 4
@@ -249,13 +252,17 @@ impl Outcome {
     pub(super) fn gain_over(&self, baseline: &Self, score: impl Fn(&Run) -> f64) -> (bool, f64) {
         let (ours, theirs) = (self.each(&score), baseline.each(&score));
         let gain = 1.0 - mean(&ours) / mean(&theirs);
-        (gain >= CLEAR_GAIN && ours.iter().zip(&theirs).all(|(ours, theirs)| ours < theirs), gain)
+        (
+            gain >= clear_gain(ours.len() as u64)
+                && ours.iter().zip(&theirs).all(|(ours, theirs)| ours < theirs),
+            gain,
+        )
     }
 }
 
 impl Run {
-    /// The mean height of the curve, which is low if the loss fell early.
+    /// The mean height of the curve as it is drawn, which is low if the loss fell early.
     pub(super) fn curve_mean(&self) -> f64 {
-        mean(&self.curve.iter().map(|point| point.loss).collect::<Vec<_>>())
+        mean(&self.curve.iter().map(|point| point.loss.ln()).collect::<Vec<_>>()).exp()
     }
 }
