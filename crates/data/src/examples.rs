@@ -123,7 +123,7 @@ impl Examples {
 }
 
 fn count(shape: Shape, values: usize) -> Result<usize, Error> {
-    let each = shape.channels.saturating_mul(shape.height).saturating_mul(shape.width);
+    let each = shape.values();
     if values > 0 && values.is_multiple_of(each) {
         Ok(values / each)
     } else {

@@ -29,7 +29,8 @@ impl Noise {
         if valid { Ok(()) } else { Err(Error::Noise(self)) }
     }
 
-    /// Writes a corrupted copy of `clean` to `noisy`, as far as both reach.
+    /// Writes a corrupted copy of `clean` to `noisy`, as far as both reach. The level should
+    /// have passed [`check`](Self::check).
     pub fn apply(self, rng: &mut impl Rng, clean: &[f32], noisy: &mut [f32]) {
         let len = clean.len().min(noisy.len());
         let (clean, noisy) = (&clean[..len], &mut noisy[..len]);

@@ -20,6 +20,11 @@ pub fn read(path: &Path) -> Result<Examples, Error> {
                 )));
             }
         };
+        if rows.checked_mul(columns).is_none() {
+            return Err(Problem::Format(format!(
+                "its header gives the impossible shape {rows} by {columns}"
+            )));
+        }
         let order = file.order();
         let mut values = floats(file)?;
         if order == Order::Fortran {

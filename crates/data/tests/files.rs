@@ -135,6 +135,7 @@ fn a_doubtful_csv_names_the_line_and_the_cause() {
         "line 3: column 1: `1.234` has another decimal mark",
     );
     assert_refused(csv(b"x,label\n1,caf\xe9\n"), "not UTF-8");
+    assert_refused(csv("0,1,target\n1,2,a\n3,4,a\n"), "line 1: this may be a header");
     assert_refused(csv("x,label\n"), "no numbers");
     assert_refused(csv(""), "no row");
 }

@@ -51,10 +51,13 @@ impl Loss {
             }
             Self::Softmax => {
                 let matched = crate::vector::dot(isa, logits, targets);
-                let log_total = softmax(logits);
-                logits.iter_mut().zip(targets).for_each(|(p, target)| *p = weight * (*p - target));
+                let (log_total, mass) = (softmax(logits), targets.iter().sum::<f32>());
+                logits
+                    .iter_mut()
+                    .zip(targets)
+                    .for_each(|(p, target)| *p = weight * (mass * *p - target));
                 // Rounding must not make the loss of a sure, right answer negative.
-                (log_total - matched).abs()
+                (mass * log_total - matched).clamp(0.0, f32::INFINITY)
             }
         }
     }
@@ -83,7 +86,7 @@ impl Loss {
 /// Turns logits into probabilities, and returns the logarithm of what it divided by.
 fn softmax(logits: &mut [f32]) -> f32 {
     let top = logits.iter().copied().fold(f32::MIN, f32::max);
-    logits.iter_mut().for_each(|z| *z = (*z - top).max(-40.0).exp());
+    logits.iter_mut().for_each(|z| *z = (*z - top).clamp(-40.0, 0.0).exp());
     let total: f32 = logits.iter().sum();
     logits.iter_mut().for_each(|p| *p /= total);
     top + total.ln()

@@ -19,6 +19,12 @@ impl Shape {
 
     /// The number of values.
     pub fn values(self) -> usize {
-        self.channels * self.height * self.width
+        self.channels.saturating_mul(self.height).saturating_mul(self.width)
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} x {} x {}", self.height, self.width, self.channels)
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 /// The shapes and strides of `C = A B`, done `batches` times.
 ///
-/// `A` is `rows` by `depth` and may have any strides. The rows of `B` and `C` are contiguous, and
+/// `A` is `rows` by `depth`, and its rows or its columns are contiguous. The rows of `B` and `C` are contiguous, and
 /// `columns` is a whole number of vectors.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Product {
@@ -118,9 +118,10 @@ impl Product {
         assert!(this.batches > 0 && this.depth > 0);
         assert!(rows.len().is_multiple_of(TALL) && columns.len().is_multiple_of(WIDE * V::LEN));
         let (batch, row, step) = (this.batches - 1, rows.end - 1, this.depth - 1);
-        assert!(batch * this.a[0] + row * this.a[1] + step * this.a[2] < a.len());
-        assert!(batch * this.b[0] + step * this.b[1] + columns.end <= b.len());
-        assert!(batch * this.c[0] + row * this.c[1] + columns.end <= c.len());
+        assert_eq!(this.a[if TRANSPOSED { 1 } else { 2 }], 1);
+        assert!(last_index([batch, row, step], this.a) < a.len());
+        assert!(last_index([batch, step, columns.end - 1], [this.b[0], this.b[1], 1]) < b.len());
+        assert!(last_index([batch, row, columns.end - 1], [this.c[0], this.c[1], 1]) < c.len());
         let (a, b, c) = (a.as_ptr(), b.as_ptr(), c.as_mut_ptr());
         simd.vectorize(
             #[inline(always)]
@@ -169,7 +170,7 @@ impl Product {
     ) {
         use std::slice::{from_raw_parts, from_raw_parts_mut};
         let mut sums = [[V::splat(simd, 0.0); WIDE]; TALL];
-        // One stride of `a` is nearly always 1. Knowing which turns addresses into constants.
+        // One stride of `a` is 1. Knowing which turns addresses into constants.
         macro_rules! accumulate {
             ($step:expr, $down:expr, $across:expr) => {
                 let mut right = [V::splat(simd, 0.0); WIDE];
@@ -225,6 +226,12 @@ impl Product {
             Write::Add => finish!(|out, sum| sum + V::from_slice(simd, out)),
         }
     }
+}
+
+/// Saturates, so that an overflow cannot pass a bounds check.
+#[inline(always)]
+fn last_index(indices: [usize; 3], strides: [usize; 3]) -> usize {
+    (0..3).fold(0, |sum, axis| sum.saturating_add(indices[axis].saturating_mul(strides[axis])))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ pub enum Layer {
         inputs: usize,
         /// Values that it gives.
         units: usize,
-        /// `Identity` in the last layer, whose output function belongs to the [`Loss`].
+        /// What follows the product. The [`Loss`] adds its output function to the last layer's.
         activation: Activation,
     },
 }
@@ -126,6 +126,16 @@ impl Architecture {
     /// What the model gives.
     pub fn output(&self) -> Shape {
         self.layers[self.layers.len() - 1].output()
+    }
+
+    /// Refuses examples that the model cannot read. A dense model reads any shape of its length.
+    pub fn check_input(&self, found: Shape) -> Result<(), Error> {
+        let expected = self.input();
+        let fits = match self.layers[0] {
+            Layer::Conv(_) => found == expected,
+            Layer::Dense { .. } => found.values() == expected.values(),
+        };
+        if fits { Ok(()) } else { Err(Error::Shape { expected, found }) }
     }
 
     /// The size of all the matrices together.

@@ -25,6 +25,17 @@ pub enum Error {
         /// The length that was given.
         found: usize,
     },
+    /// The examples are not of the model's shape.
+    #[error("the model reads {expected}, but the examples are {found}")]
+    Shape {
+        /// What the model reads.
+        expected: crate::Shape,
+        /// What it was given.
+        found: crate::Shape,
+    },
+    /// The network has no such dense layer to end an encoder at.
+    #[error("the network has no dense layer number {0}, counting from 1")]
+    NoSuchLayer(usize),
     /// An engine was given a network that it was not made for.
     #[error("the engine was made for another architecture")]
     OtherArchitecture,

@@ -63,8 +63,10 @@ impl Network {
 
     /// The first `depth` layers of a dense network, as a network whose outputs are their codes.
     pub fn encoder(&self, depth: usize) -> Result<Self, Error> {
-        let layers = self.architecture.layers().get(..depth).ok_or(Error::NotStackable)?;
-        let Some(Layer::Dense { .. }) = layers.last() else { return Err(Error::NotStackable) };
+        let layers = self.architecture.layers().get(..depth).unwrap_or_default();
+        let Some(Layer::Dense { .. }) = layers.last() else {
+            return Err(Error::NoSuchLayer(depth));
+        };
         let architecture = Architecture::checked(layers.to_vec(), Loss::Squared)?;
         let parameters = self.parameters[..architecture.parameter_count()].to_vec();
         Ok(Self { architecture, parameters })

@@ -13,6 +13,8 @@ pub struct Block {
 
 impl Block {
     const MOST_VALUES: usize = 1 << 31;
+    /// The longest side of which an optimizer keeps a square matrix: 1 GiB each.
+    pub(crate) const LONGEST_SQUARED: usize = 1 << 14;
 
     /// The number of parameters.
     pub fn values(self) -> usize {

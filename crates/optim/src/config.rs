@@ -39,6 +39,7 @@ pub struct Rotation {
     /// The share of the running means that a step keeps.
     pub beta: f32,
     /// A side longer than this is left alone, since its basis costs the cube of its length.
+    /// So is any side over 16,384.
     pub longest_side: usize,
 }
 

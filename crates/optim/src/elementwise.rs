@@ -6,7 +6,7 @@ use limpid_kernels::Isa;
 use serde::{Deserialize, Serialize};
 
 /// How gradients are smoothed into a direction. Each variant holds its `β`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Momentum {
     /// `g`.
     None,
@@ -21,7 +21,7 @@ pub enum Momentum {
 }
 
 /// What the direction is divided by. Each variant holds its `β`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Scaling {
     /// 1.
     None,

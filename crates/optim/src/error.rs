@@ -30,6 +30,9 @@ pub enum Error {
     /// The state was saved by an optimizer with another rule or other blocks.
     #[error("the saved state belongs to another rule or another model")]
     OtherState,
+    /// SAOSA was shown a NaN or an infinity.
+    #[error("a sample or a loss is not finite")]
+    NotFinite,
     /// SAOSA was asked to step before it had seen the layers' inputs.
     #[error("SAOSA needs `observe` before its first step")]
     NothingObserved,

@@ -3,7 +3,7 @@
 use crate::block::split;
 use crate::elementwise::Update;
 use crate::error::not_negative;
-use crate::{Basis, Block, Config, Error, Moments, soap};
+use crate::{Basis, Block, Config, Error, Moments, Momentum, Scaling, soap};
 use limpid_kernels::{Isa, vector::dot};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,8 @@ pub struct Optimizer {
 /// All that an [`Optimizer`] remembers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
+    /// The parts that kept these values.
+    pub rule: (Momentum, Scaling),
     /// Steps taken.
     pub steps: u64,
     /// An entry for each block.
@@ -42,14 +44,19 @@ impl Optimizer {
     pub fn new(config: Config, blocks: &[Block]) -> Result<Self, Error> {
         config.check()?;
         blocks.iter().try_for_each(|block| block.check())?;
-        let longest = config.rotation.map_or(0, |rotation| rotation.longest_side);
+        let longest =
+            config.rotation.map_or(0, |rotation| rotation.longest_side.min(Block::LONGEST_SQUARED));
         let basis = |side| (2..=longest).contains(&side).then(|| Basis::new(side));
         let fresh = |block: &Block| BlockState {
             moments: Moments::new(&config, block.values()),
             left: basis(block.rows),
             right: basis(block.columns),
         };
-        let state = State { steps: 0, blocks: blocks.iter().map(fresh).collect() };
+        let state = State {
+            rule: (config.momentum, config.scaling),
+            steps: 0,
+            blocks: blocks.iter().map(fresh).collect(),
+        };
         Ok(Self {
             config,
             blocks: blocks.to_vec(),
@@ -59,6 +66,8 @@ impl Optimizer {
     }
 
     /// Takes a step at `factor` times the configured rate: 1, or a [`Schedule`](crate::Schedule)'s.
+    ///
+    /// A gradient that is not finite makes the parameters so, as in other libraries.
     pub fn step(
         &mut self,
         parameters: &mut [f32],
@@ -106,7 +115,9 @@ impl Optimizer {
                 [&block.left, &block.right].map(|side| side.as_ref().map(Basis::lens)),
             )
         };
-        if !state.blocks.iter().map(lens).eq(self.state.blocks.iter().map(lens)) {
+        if state.rule != self.state.rule
+            || !state.blocks.iter().map(lens).eq(self.state.blocks.iter().map(lens))
+        {
             return Err(Error::OtherState);
         }
         self.state = state;
@@ -116,7 +127,10 @@ impl Optimizer {
 
 /// What to multiply `gradients` by, so that their joint norm is at most `most`.
 pub(crate) fn clipping_gain<'a>(most: f32, gradients: impl IntoIterator<Item = &'a [f32]>) -> f32 {
-    let square: f32 =
-        gradients.into_iter().map(|gradient| dot(Isa::best(), gradient, gradient)).sum();
-    (most / square.sqrt()).min(1.0)
+    let square = |gradient: &[f32]| match dot(Isa::best(), gradient, gradient) {
+        // Clipping matters most just where the sum overflows.
+        f32::INFINITY => gradient.iter().map(|&g| f64::from(g).powi(2)).sum(),
+        square => f64::from(square),
+    };
+    (f64::from(most) / gradients.into_iter().map(square).sum::<f64>().sqrt()).min(1.0) as f32
 }

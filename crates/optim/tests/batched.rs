@@ -18,12 +18,14 @@ fn one_example_moves_an_output_layer_by_equation_48() {
     saosa.observe(&[Sample { inputs: &h, sensitivity: &slopes.map(|g| g * g) }]).unwrap();
     saosa.step(&mut weights, &gradient, errors.iter().map(|e| e * e / 2.0).sum(), 1.0).unwrap();
 
-    // The documented step, solved for the c of eq. 48.
-    let (state, h_squared) = (&saosa.state().layers[0], h.iter().map(|h| h * h).sum::<f32>());
+    // The c_j of eq. 48 follows from the starting c of 1, the floor and the bound on the promise.
+    let h_squared = h.iter().map(|h| h * h).sum::<f32>();
     let floor = 0.3 * slopes.iter().map(|g| g * g).sum::<f32>() / 3.0;
-    let c = slopes.map(|g| {
-        (g * g + floor) * h_squared * (1.0 + state.c / 4.0) / state.rate - g * g * h_squared
-    });
+    let curvature = |j: usize| (slopes[j] * slopes[j] + floor) * h_squared * (1.0 + 1.0 / 4.0);
+    let promise: f32 =
+        (0..3).map(|j| (errors[j] * slopes[j]).powi(2) * h_squared / curvature(j)).sum();
+    let bound = (0.3 * errors.iter().map(|e| e * e / 2.0).sum::<f32>() / promise).min(1.0);
+    let c = [0, 1, 2].map(|j| curvature(j) / bound - slopes[j] * slopes[j] * h_squared);
     assert!(c.iter().all(|&c| c > 0.0), "{c:?}");
     let rate = |j: usize| 1.0 / (slopes[j] * slopes[j] * h_squared + c[j]);
     let expected: Vec<_> =
@@ -86,6 +88,10 @@ fn misuse_is_an_error_and_zeros_are_harmless() {
         saosa.observe(&[Sample { inputs: &[1.0; 5], sensitivity: &[1.0; 3] }]),
         Err(Error::Length { .. })
     ));
+    assert_eq!(
+        saosa.observe(&[Sample { inputs: &[f32::NAN; 4], sensitivity: &[1.0; 3] }]),
+        Err(Error::NotFinite)
+    );
     assert_eq!(
         saosa.restore(Saosa::new(&[LAYER; 2]).unwrap().state().clone()),
         Err(Error::OtherState)

@@ -177,5 +177,19 @@ fn bad_settings_lengths_and_states_are_errors() {
         optimizer.restore(Optimizer::new(Config::soap(0.1), &BLOCKS).unwrap().state().clone()),
         Err(Error::OtherState)
     );
+    assert_eq!(
+        optimizer.restore(Optimizer::new(Config::nadam(0.1), &BLOCKS).unwrap().state().clone()),
+        Err(Error::OtherState)
+    );
     assert_eq!(optimizer.state().steps, 0);
+}
+
+#[test]
+fn a_gradient_whose_square_overflows_is_still_clipped() {
+    let (mut optimizer, mut parameters) = (
+        Optimizer::new(Config { clip: Some(5.0), ..Config::sgd(1.0) }, &BLOCKS[1..]).unwrap(),
+        [0.0; 2],
+    );
+    optimizer.step(&mut parameters, &[3e25, 4e25], 1.0).unwrap();
+    assert_close(&parameters, &[-3.0, -4.0], 1e-5, "the step");
 }

@@ -6,22 +6,25 @@
 pub enum Error {
     /// The loss stopped being a number.
     #[error(
-        "training diverged: the loss or the weights stopped being finite at step {step}; try a lower learning rate"
+        "training diverged: the loss or the weights stopped being finite at step {step}; scale the data down, or lower the learning rate if the method has one"
     )]
     Diverged {
         /// The step, counting from 1.
         step: u64,
     },
-    /// Cross-entropy was asked of targets outside its domain.
-    #[error(
-        "cross-entropy needs targets from 0 to 1, but these run from {low} to {high}; scale them, or use a squared loss"
-    )]
-    TargetRange {
-        /// The least target.
+    /// The loss or the noise is only for values from 0 to 1.
+    #[error("{user} needs examples from 0 to 1, but these run from {low} to {high}; scale them")]
+    Range {
+        /// What needs that range.
+        user: &'static str,
+        /// The least value.
         low: f32,
-        /// The greatest target.
+        /// The greatest value.
         high: f32,
     },
+    /// A softmax network was asked to denoise.
+    #[error("a softmax loss needs labelled examples")]
+    NoLabels,
     /// A class has no output in the network.
     #[error("the labels name {classes} classes, but the network has {outputs} outputs")]
     TooManyClasses {

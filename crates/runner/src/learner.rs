@@ -70,10 +70,7 @@ impl Learner {
                     saosa.observe(&samples)?;
                 }
                 engine.gradient(network, batch, losses, gradient)?;
-                // The loop reports a loss that is not finite, with its step.
-                if mean(losses).is_finite() {
-                    saosa.step(network.parameters_mut(), gradient, mean(losses), factor)?;
-                }
+                saosa.step(network.parameters_mut(), gradient, mean(losses), factor)?;
             }
             Rule::Published(rule) => {
                 let (mut input, mut target) =

@@ -1,6 +1,6 @@
 //! The choices that make a run.
 
-use limpid_drift::Direction;
+use crate::Watch;
 use limpid_models::{Architecture, Layer};
 use limpid_optim::saosa::PublishedConfig;
 use limpid_optim::{Config, Decay, Schedule};
@@ -131,52 +131,5 @@ pub enum Sampler {
         reading: Reading,
         /// What resets the pods, if anything.
         watch: Option<Watch>,
-    },
-}
-
-/// A detector, and the loss that it watches.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Watch {
-    /// The detector.
-    pub detector: DriftDetector,
-    /// The change in each value that it ignores: the paper's alpha.
-    pub slack: f64,
-    /// The sum at which it fires: the paper's lambda.
-    pub threshold: f64,
-    /// The way the loss must move.
-    pub direction: Direction,
-    /// The loss.
-    pub signal: Signal,
-}
-
-impl Watch {
-    /// Eqs. 10 and 11 as printed, with the settings of the first author's later work.
-    pub const PAPER: Self = Self {
-        detector: DriftDetector::PaperCusum,
-        slack: 0.01,
-        threshold: 0.1,
-        direction: Direction::Fall,
-        signal: Signal::BatchLoss,
-    };
-}
-
-/// The detectors that can reset the pods.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DriftDetector {
-    /// The paper's CuSum, which sums changes from one loss to the next.
-    PaperCusum,
-    /// Page-Hinkley, which sums distances from the running mean.
-    PageHinkley,
-}
-
-/// The loss that a detector watches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
-    /// Each batch's mean loss, as in eq. 11. It costs nothing.
-    BatchLoss,
-    /// The loss on the task's validation set, as in Algorithm 1.
-    Validation {
-        /// Batches from one evaluation to the next. The algorithm has 1.
-        every: std::num::NonZeroU64,
     },
 }

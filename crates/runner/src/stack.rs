@@ -52,16 +52,8 @@ impl Stack {
 
 /// The network's output for every example.
 pub fn encode(network: &Network, examples: &Examples) -> Result<Examples, Error> {
-    let (input, output) = (network.architecture().input(), network.architecture().output());
-    if examples.shape().values() != input.values() {
-        let (expected, found) = (input.values(), examples.shape().values());
-        return Err(limpid_models::Error::Length {
-            what: "input values for each example",
-            expected,
-            found,
-        }
-        .into());
-    }
+    network.architecture().check_input(examples.shape())?;
+    let output = network.architecture().output();
     let mut engine = Engine::new(network.architecture());
     let mut outputs = Vec::with_capacity(examples.count() * output.values());
     for first in (0..examples.count()).step_by(CHUNK) {

@@ -1,7 +1,7 @@
 //! The stream of batches: a [`Sampler`] at work.
 
-use crate::{DriftDetector, Error, Sampler, Watch};
-use limpid_drift::{Detector, PageHinkley, PaperCusum};
+use crate::{Error, Sampler, Watch};
+use limpid_drift::Detector;
 use limpid_sampling::Pods;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
@@ -19,7 +19,7 @@ impl Stream {
             Sampler::Uniform => Self::Uniform { count },
             Sampler::Pods { reading, watch } => Self::Pods {
                 pods: Box::new(Pods::new(count, reading)?),
-                detector: watch.map(detector).transpose()?,
+                detector: watch.map(Watch::start).transpose()?,
             },
         })
     }
@@ -57,13 +57,4 @@ impl Stream {
         }
         Ok(drifted)
     }
-}
-
-fn detector(
-    Watch { detector, slack, threshold, direction, .. }: Watch,
-) -> Result<Box<dyn Detector + Send>, Error> {
-    Ok(match detector {
-        DriftDetector::PaperCusum => Box::new(PaperCusum::new(slack, threshold, direction)?),
-        DriftDetector::PageHinkley => Box::new(PageHinkley::new(slack, threshold, direction)?),
-    })
 }

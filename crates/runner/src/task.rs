@@ -68,15 +68,20 @@ impl<'a> Task<'a> {
 
     pub(crate) fn check(&self, architecture: &Architecture) -> Result<(), Error> {
         self.noise.check()?;
+        architecture.check_input(self.examples.shape())?;
         let (outputs, (low, high)) =
             (architecture.output().values(), self.examples.range().into_inner());
-        let needs_unit_range = matches!(architecture.loss(), Loss::CrossEntropy | Loss::Softmax);
-        match self.labels.and_then(|labels| labels.iter().max()) {
-            Some(&top) if top >= outputs => {
+        let unscaled = low < 0.0 || high > 1.0;
+        if unscaled && matches!(self.noise, Noise::Clipped(_)) {
+            return Err(Error::Range { user: "clipped noise", low, high });
+        }
+        match (self.labels.and_then(|labels| labels.iter().max()), architecture.loss()) {
+            (Some(&top), _) if top >= outputs => {
                 Err(Error::TooManyClasses { classes: top.saturating_add(1), outputs })
             }
-            None if needs_unit_range && (low < 0.0 || high > 1.0) => {
-                Err(Error::TargetRange { low, high })
+            (None, Loss::Softmax) => Err(Error::NoLabels),
+            (None, Loss::CrossEntropy | Loss::SigmoidSquared) if unscaled => {
+                Err(Error::Range { user: "a sigmoid output", low, high })
             }
             _ => self.validation.map_or(Ok(()), |validation| validation.check(architecture)),
         }

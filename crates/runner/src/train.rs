@@ -74,7 +74,12 @@ fn run(
         stream.draw(&mut rng, &mut drawn)?;
         for (indices, losses) in drawn.chunks(per_update).zip(losses.chunks_mut(per_update)) {
             let batch = task.batch(network.architecture(), indices, rng.next_u64());
-            learner.learn(network, &batch, factor, &mut rng, losses)?;
+            learner.learn(network, &batch, factor, &mut rng, losses).map_err(
+                |error| match error {
+                    Error::Optimizer(limpid_optim::Error::NotFinite) => Error::Diverged { step },
+                    other => other,
+                },
+            )?;
         }
         let loss = finite(mean(&losses).into())?;
         stream.rescore(&drawn, &losses)?;

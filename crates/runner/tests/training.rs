@@ -15,6 +15,9 @@ use std::time::Duration;
 
 const IMAGE: Shape = Shape { channels: 1, height: 7, width: 9 };
 
+/// Fires at any change.
+const RESTLESS: DriftDetector = DriftDetector::PaperCusum { alpha: 0.0, lambda: 1e-9 };
+
 /// Images with one bright row, which is their class.
 fn stripes(count: usize, brightness: f32) -> Labelled {
     let pixels = (0..count).flat_map(|image| {
@@ -146,7 +149,11 @@ fn every_method_learns_with_every_sampler() {
         Sampler::Epochs,
         Sampler::Uniform,
         Sampler::Pods { reading: Reading::Printed, watch: Some(Watch::PAPER) },
-        pods(Watch { detector: DriftDetector::PageHinkley, signal, ..Watch::PAPER }),
+        pods(Watch {
+            detector: DriftDetector::PageHinkley { slack: 0.01, threshold: 0.1 },
+            signal,
+            ..Watch::PAPER
+        }),
     ];
     let (squared, adam) = (dense(16, Loss::SigmoidSquared), Method::Gradient(Config::adam(0.03)));
     let ways = [
@@ -200,8 +207,7 @@ fn pods_dwell_on_hard_examples_until_they_are_reset() {
         );
         hard.iter().sum::<usize>() as f64 / (80.0 * 32.0)
     };
-    let restless =
-        Watch { slack: 0.0, threshold: 1e-9, direction: Direction::Both, ..Watch::PAPER };
+    let restless = Watch { detector: RESTLESS, direction: Direction::Both, ..Watch::PAPER };
     let (steady, reset) = (
         hard_share(Sampler::Pods { reading: Reading::OneScale, watch: None }),
         hard_share(pods(restless)),
@@ -215,7 +221,7 @@ fn a_validation_watch_looks_only_at_its_steps() {
     let validation = Task::denoise(data.examples(), Noise::None);
     let signal = Signal::Validation { every: NonZeroU64::new(3).unwrap() };
     let recipe = Recipe {
-        sampler: pods(Watch { slack: 0.0, threshold: 1e-9, signal, ..Watch::PAPER }),
+        sampler: pods(Watch { detector: RESTLESS, signal, ..Watch::PAPER }),
         ..Recipe::classic()
     };
     let resets =
@@ -290,7 +296,28 @@ fn what_cannot_be_trained_says_why() {
     assert!(diverged.to_string().starts_with("training diverged"), "{diverged}");
     assert!(matches!(
         failure(conv(), &bright_task, Recipe::classic()),
-        Error::TargetRange { high: 255.0, .. }
+        Error::Range { high: 255.0, .. }
+    ));
+    let clipped = Task::denoise(bright.examples(), Noise::Clipped(0.1));
+    assert!(matches!(
+        failure(dense(4, Loss::Squared), &clipped, Recipe::classic()),
+        Error::Range { .. }
+    ));
+    assert!(matches!(
+        failure(dense(4, Loss::Softmax), &plain_task, Recipe::classic()),
+        Error::NoLabels
+    ));
+    let turned =
+        Architecture::conv(Shape { height: 9, width: 7, ..IMAGE }, &[4], Loss::Squared).unwrap();
+    assert_eq!(
+        failure(turned, &plain_task, Recipe::classic()).to_string(),
+        "the model reads 9 x 7 x 1, but the examples are 7 x 9 x 1"
+    );
+    let huge = stripes(20, 1e30);
+    let huge_task = Task::denoise(huge.examples(), Noise::None);
+    assert!(matches!(
+        failure(dense(4, Loss::Squared), &huge_task, with(Method::Saosa)),
+        Error::Diverged { step: 1 }
     ));
     assert!(matches!(
         failure(conv(), &plain_task, Recipe { batch: 0, ..Recipe::classic() }),
@@ -312,4 +339,37 @@ fn what_cannot_be_trained_says_why() {
         failure(two_classes, &labelled, Recipe::classic()),
         Error::TooManyClasses { classes: 7, outputs: 2 }
     ));
+}
+
+#[test]
+fn every_detector_sees_the_loss_fall() {
+    let data = stripes(70, 1.0);
+    for detector in [
+        DriftDetector::PaperCusum { alpha: 0.001, lambda: 0.05 },
+        DriftDetector::PageHinkley { slack: 0.01, threshold: 0.1 },
+        DriftDetector::Cusum { level: 0.6, slack: 0.05, threshold: 1.0 },
+        DriftDetector::AutoCusum { interval: 100, shift: 1.0 },
+        DriftDetector::AutoPageHinkley { interval: 100, shift: 1.0 },
+        DriftDetector::Adwin { delta: 0.5, clock: 1 },
+        DriftDetector::Wstd { significance: 0.01, recent: 30, older: 100 },
+    ] {
+        let recipe = Recipe {
+            sampler: pods(Watch { detector, ..Watch::PAPER }),
+            batch: 8,
+            ..Recipe::classic()
+        };
+        let resets = observed(
+            &Task::denoise(data.examples(), Noise::Clipped(0.1)),
+            &settings(recipe, 1000),
+            |step| step.reset,
+        );
+        assert!(resets.contains(&true), "{detector:?}");
+    }
+}
+
+#[test]
+fn a_classifier_with_broken_weights_has_no_accuracy() {
+    let architecture = Architecture::dense(&[63, 7], Activation::Relu, Loss::Softmax).unwrap();
+    let broken = Network::with_parameters(architecture, vec![f32::NAN; 64 * 7]).unwrap();
+    assert!(Task::accuracy(&broken, &stripes(7, 1.0)).is_err());
 }

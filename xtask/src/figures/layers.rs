@@ -9,12 +9,8 @@ const ROW_HEIGHT: i32 = 28;
 
 pub(crate) fn layer_table(title: &str, architecture: &Architecture) -> Result<Vec<u8>> {
     let mut rows = vec![["Layer", "Output", "Parameters"].map(String::from)];
-    let mut add = |name: &str, Shape { channels, height, width }, parameters: usize| {
-        rows.push([
-            name.into(),
-            format!("{height} x {width} x {channels}"),
-            parameters.to_string(),
-        ]);
+    let mut add = |name: &str, shape: Shape, parameters: usize| {
+        rows.push([name.into(), shape.to_string(), parameters.to_string()]);
     };
     add("Input", architecture.input(), 0);
     for (i, layer) in architecture.layers().iter().enumerate() {

@@ -1,8 +1,10 @@
 //! Figures 1 to 5 of the BBTADD paper.
 
-use super::output::{escape, mean, spread};
+use super::outcome::{Outcome, Run, mean, spread};
+use super::output::escape;
 use super::plan::Plan;
-use super::trial::{Outcome, Run, Trial, clear_gain, run_all, total_cost};
+use super::trial::{Trial, run_all, total_cost};
+use super::verdict::Verdict;
 use super::{Experiment, Lab};
 use crate::datasets::{Dataset, Digits};
 use crate::figures::{Plot, digit_rows, layer_table};
@@ -123,13 +125,17 @@ impl<'a> Paper<'a> {
                 "Test loss {} at batches of 128 to 1,024",
                 list(&|outcome| format!("{:.4}", outcome.mean_loss()))
             ),
-            smallest.gain_over(largest, |run| run.loss).0,
+            Verdict::lower(smallest, largest, |run| run.loss).0,
         );
-        let (faster, gain) = largest.gain_over(smallest, |run| run.seconds);
+        let (faster, gain) = Verdict::lower(largest, smallest, |run| run.seconds);
         lab.output.claim(
-            "BBTADD: larger batches are much faster (the paper's 1,024 takes 60% less time than its 128)",
-            &format!("{} s; 1,024 takes {}", list(&|outcome| format!("{:.1}", seconds(outcome))), change(gain, "less", "more")),
-            faster && gain > 0.25,
+            "BBTADD: larger batches are faster, by a quarter or more (the paper has 60%)",
+            &format!(
+                "{} s; 1,024 takes {}",
+                list(&|outcome| format!("{:.1}", seconds(outcome))),
+                change(gain, "less", "more")
+            ),
+            Verdict::of(faster == Verdict::Held && gain > 0.25),
         );
         Ok(())
     }
@@ -144,10 +150,8 @@ impl Experiment for Paper<'_> {
         let name = &self.images.digits.name;
         lab.output.text("## The BBTADD paper");
         lab.output.text(&format!(
-            "The paper's network learns from all the training images of {}, with Adam at 0.001. \
-             A gain counts if it is at least {:.0}% of the baseline's figure and every seed shows one.",
-            escape(name),
-            100.0 * clear_gain(lab.plan.seeds)
+            "The paper's network learns from all the training images of {}, with Adam at 0.001.",
+            escape(name)
         ));
         lab.output.figure(
             "figure-1",
@@ -181,7 +185,11 @@ impl Experiment for Paper<'_> {
             "PSNR rises by {:.1} dB after classic training and {:.1} dB after BBTADD",
             gains[0], gains[1]
         );
-        lab.output.claim("BBTADD: the network removes noise", &measured, gains[1] > 3.0);
+        lab.output.claim(
+            "BBTADD: the network removes noise, by 3 dB or more",
+            &measured,
+            Verdict::of(gains[1] > 3.0),
+        );
 
         outcomes.extend(run_all(&self.batches[1..], lab, "Figure 5")?);
         self.compare_batches(lab, &outcomes)?;
@@ -208,8 +216,8 @@ impl Experiment for Paper<'_> {
 }
 
 /// Whether the curve of `ours` lies clearly below that of `classic`, and the figures that say so.
-pub(super) fn falls_faster(ours: &Outcome, classic: &Outcome) -> (bool, String) {
-    let (held, gain) = ours.gain_over(classic, Run::curve_mean);
+pub(super) fn falls_faster(ours: &Outcome, classic: &Outcome) -> (Verdict, String) {
+    let (held, gain) = Verdict::lower(ours, classic, Run::curve_mean);
     let (ours, classic) = (ours.mean_loss(), classic.mean_loss());
     (
         held,

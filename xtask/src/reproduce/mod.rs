@@ -3,6 +3,7 @@
 //! Each module plans its [`Experiment`]s as data, so that the time left is known from the start.
 
 mod bbtadd;
+mod outcome;
 mod output;
 mod plan;
 mod pods;
@@ -12,6 +13,7 @@ mod saosa;
 mod stability;
 mod stacks;
 mod trial;
+mod verdict;
 
 use crate::datasets::{find_tables, mnist};
 use anyhow::Result;
@@ -52,7 +54,7 @@ struct Lab<'a> {
     progress: Progress,
     output: Output,
     /// The classic run, which the default recipe is later held against.
-    classic: Option<trial::Outcome>,
+    classic: Option<outcome::Outcome>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {

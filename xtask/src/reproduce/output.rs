@@ -1,6 +1,7 @@
 //! The output folder: figures, `results.json` and `report.md`.
 
 use super::plan::Plan;
+use super::verdict::{RULE, Verdict};
 use crate::datasets::Dataset;
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -55,7 +56,7 @@ impl Output {
             .collect();
         if !missing.is_empty() {
             opening += &format!(
-                "**Left out**, since they do not ship with Limpid: {}. `--data DIR` adds them.\n\n",
+                "**Left out**, unless one of your CSV files above is that set: {}. They do not ship with Limpid; `--data DIR` adds them.\n\n",
                 missing.join(", ")
             );
         }
@@ -86,12 +87,8 @@ impl Output {
     }
 
     /// Adds a row to the table of claims at the top of the report.
-    pub(super) fn claim(&mut self, claim: &str, measured: &str, held: bool) {
-        self.claims.push(
-            [claim, measured, if held { "**Held**" } else { "**Did not hold**" }]
-                .map(String::from)
-                .to_vec(),
-        );
+    pub(super) fn claim(&mut self, claim: &str, measured: &str, verdict: Verdict) {
+        self.claims.push([claim, measured, verdict.words()].map(String::from).to_vec());
     }
 
     pub(super) fn record(&mut self, name: &str, results: &impl Serialize) -> Result<()> {
@@ -100,11 +97,13 @@ impl Output {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        let claims =
-            table(&["Claim", "Measured, at equal work", "Verdict"], self.claims.iter().cloned());
+        let claims = table(&["Claim", "Measured", "Verdict"], self.claims.iter().cloned());
         let unfinished =
             if self.results["finished"] == true { "" } else { "**The run has not finished.**\n\n" };
-        let report = format!("{}{unfinished}## Claims\n\n{claims}{}", self.opening, self.body);
+        let report = format!(
+            "{}{unfinished}## Claims\n\nEach pair of runs draws as many examples. {RULE}\n\n{claims}{}",
+            self.opening, self.body
+        );
         self.write("report.md", format!("{}\n", report.trim_end()).as_bytes())?;
         self.write("results.json", format!("{}\n", self.results).as_bytes())
     }
@@ -140,18 +139,4 @@ pub(super) fn escape(name: &str) -> String {
         }
     };
     name.chars().map(plain).collect()
-}
-
-/// The mean of `values`, with their range if there are several. A run that diverged is infinite.
-pub(super) fn spread(values: &[f64], digits: usize) -> String {
-    let (low, high) = crate::figures::extremes(values.iter().copied());
-    match mean(values) {
-        mean if !mean.is_finite() => "diverged".into(),
-        mean if values.len() == 1 => format!("{mean:.digits$}"),
-        mean => format!("{mean:.digits$} ({low:.digits$} to {high:.digits$})"),
-    }
-}
-
-pub(super) fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }

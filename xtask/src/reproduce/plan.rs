@@ -53,7 +53,7 @@ impl Plan {
             shortened: true,
             points: 12,
             paper_steps: 2000,
-            addition_steps: 1500,
+            addition_steps: 1000,
             single_steps: 10_240,
             recipe_steps: vec![4000],
             recipe_seeds: 1,

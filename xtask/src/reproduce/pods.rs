@@ -1,9 +1,9 @@
 //! Our additions to the BBTADD paper: its open readings, and the data on which it should shine.
 
 use super::bbtadd::{Images, LOSS_AXIS, NOISE, falls_faster};
-use super::output::spread;
+use super::outcome::{Outcome, spread};
 use super::plan::Plan;
-use super::trial::{Outcome, Trial, run_all, total_cost};
+use super::trial::{Trial, run_all, total_cost};
 use super::{Experiment, Lab};
 use crate::figures::{Line, Plot};
 use anyhow::Result;
@@ -50,7 +50,7 @@ impl<'a> Additions<'a> {
             (
                 "Page-Hinkley",
                 Watch {
-                    detector: DriftDetector::PageHinkley,
+                    detector: DriftDetector::PageHinkley { slack: 0.01, threshold: 0.1 },
                     direction: Direction::Both,
                     ..Watch::PAPER
                 },
@@ -109,6 +109,11 @@ impl Experiment for Additions<'_> {
     fn run(&self, lab: &mut Lab) -> Result<()> {
         lab.output.text("## Our additions to it");
         lab.output.text("### The two readings of the pods, and other detectors");
+        lab.output.text(&format!(
+            "{} batches. CuSum watches falls of the batch loss unless it says otherwise, and Page-Hinkley watches both ways. \
+             The validation loss is that of up to {WATCHED_IMAGES} images, every {WATCH_EVERY} batches; that run does not train on the validation set.",
+            lab.plan.addition_steps
+        ));
         let mut outcomes = run_all(&self.readings, lab, "Readings")?;
         draw_losses(lab, "readings", "The two readings of the pods", outcomes.iter())?;
         let plot = Plot {

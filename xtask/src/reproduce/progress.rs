@@ -1,7 +1,8 @@
 //! Progress and the time left, on standard error.
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use limpid_runner::Step;
+use limpid_models::{Architecture, Layer};
+use limpid_runner::{Budget, Method, Recipe, Step, Updates};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -63,4 +64,20 @@ impl Progress {
         let pace = (self.bar.elapsed().as_secs_f64() + 1.0) / (done + 1.0);
         HumanDuration(Duration::from_secs_f64((self.total - done).max(0.0) * pace))
     }
+}
+
+/// A run's rough seconds on two cores, for the progress bar alone.
+pub(super) fn run_cost(architecture: &Architecture, recipe: &Recipe, budget: Budget) -> f64 {
+    let steps = match budget {
+        Budget::Steps(steps) => steps as f64,
+        Budget::Time(time) => return time.as_secs_f64(),
+    };
+    let size = architecture.parameter_count() as f64;
+    let (example, update) = match architecture.layers()[0] {
+        Layer::Conv(conv) => (conv.input.values() as f64 * 2.3e-8, 6e-5),
+        Layer::Dense { .. } => (size * 6e-11, size * 1e-9),
+    };
+    let updates = if recipe.updates == Updates::PerExample { recipe.batch as f64 } else { 1.0 };
+    let effort = if recipe.method == Method::Saosa { 2.0 } else { 1.0 };
+    steps * effort * (example * recipe.batch as f64 + update * updates)
 }

@@ -1,16 +1,17 @@
 //! The default recipe against the clock.
 
-use super::bbtadd::{Images, LOSS_AXIS};
-use super::output::{escape, spread};
+use super::bbtadd::{Images, LOSS_AXIS, NOISE};
+use super::outcome::{Outcome, spread};
+use super::output::escape;
 use super::plan::Plan;
 use super::saosa::{DECAY, dense_trial};
-use super::trial::{Outcome, Trial, run_all, total_cost};
+use super::trial::{Trial, run_all, total_cost};
 use super::{Experiment, Lab};
 use crate::datasets::Dataset;
 use crate::figures::Plot;
 use anyhow::{Context, Result};
 use limpid_optim::Config;
-use limpid_runner::{Budget, Method, Recipe};
+use limpid_runner::{Budget, Method, Recipe, Task};
 use std::time::Duration;
 
 /// The paper's network.
@@ -28,7 +29,9 @@ impl<'a> ForImages<'a> {
             seeds: plan.seeds.max(plan.recipe_seeds),
             ..images.classic(steps, plan).with(&format!("Default recipe, {steps} steps"), fast)
         };
-        let longest = images.classic(plan.recipe_steps.iter().copied().max().unwrap_or(1), plan);
+        let longest = at_budget(plan.recipe_steps.last().unwrap_or(&1));
+        let [train, validation] = [&images.split.train, &images.split.validation]
+            .map(|part| Task::denoise(part.examples(), NOISE));
         let rivals = [
             longest
                 .with("The same with pods", Recipe { sampler: Recipe::bbtadd().sampler, ..fast }),
@@ -36,10 +39,14 @@ impl<'a> ForImages<'a> {
                 "The same with our SAOSA",
                 Recipe { method: Method::Saosa, schedule: DECAY, ..fast },
             ),
-            longest.with(
-                "The same with Adam at 0.01",
-                Recipe { method: Method::Gradient(Config::adam(0.01)), ..fast },
-            ),
+            Trial {
+                train,
+                validation: Some(validation),
+                ..longest.with(
+                    "The same with tuned Adam",
+                    Recipe { method: Method::Gradient(Config::adam(0.01)), ..fast },
+                )
+            },
         ];
         Self { budgets: plan.recipe_steps.iter().map(at_budget).collect(), rivals }
     }
@@ -61,7 +68,7 @@ impl Experiment for ForImages<'_> {
         lab.output.text(&match outcomes.iter().map(medians).find(|&(loss, _)| loss <= goal) {
             Some((_, seconds)) => format!(
                 "The classic run ends at a test loss of {goal:.4} after {classic_seconds:.1} s. \
-                 The least budget below that does as well takes **{seconds:.1} s**. All are medians over the seeds."
+                 Of the budgets below, the first that does as well takes **{seconds:.1} s**. All are medians over the seeds."
             ),
             None => format!("No budget below reaches the classic run's median test loss of {goal:.4}."),
         });
@@ -137,8 +144,8 @@ impl Experiment for ForTables<'_> {
         lab.output.text("## The default recipe on dense networks");
         lab.output.text(&format!(
             "Test squared error after {} s each, so these figures vary with the machine. The default recipe is our SAOSA, \
-             untuned. Its rivals share its schedule, and have their rates chosen on the validation set.",
-            lab.plan.race_seconds
+ or Adam past 2,048 inputs. Its rivals share its schedule, and have their rates chosen on the validation set.",
+lab.plan.race_seconds
         ));
         let (mut rows, mut records) = (Vec::new(), Vec::new());
         for (set, trials) in &self.0 {

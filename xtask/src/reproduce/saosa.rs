@@ -1,8 +1,11 @@
 //! SAOSA beside constant rates and the family of optimizers, on one data set.
 
-use super::output::{escape, mean, spread};
+use super::outcome::{Outcome, Run, mean, spread};
+use super::output::escape;
 use super::plan::Plan;
-use super::trial::{Outcome, Run, Trial, run_all, run_cost, total_cost};
+use super::progress::run_cost;
+use super::trial::{Trial, run_all, total_cost};
+use super::verdict::Verdict;
 use super::{Experiment, Lab};
 use crate::datasets::Dataset;
 use crate::figures::{Line, Plot};
@@ -190,7 +193,7 @@ impl<'a> Comparison<'a> {
         lab.output.claim(
             &format!("{claim}, on {}", escape(&self.set.name)),
             &measured,
-            ours.gain_over(baseline, |run| run.loss).0,
+            Verdict::lower(ours, baseline, |run| run.loss).0,
         );
     }
 }
@@ -214,7 +217,7 @@ impl Experiment for Comparison<'_> {
             self.compare(lab, "published", "one example at a time", &self.singly)?;
         self.claim_lower(
             lab,
-            "SAOSA: reconstructs better than the best constant rate",
+            "SAOSA, signs corrected: reconstructs better than the best constant rate",
             &singly[0],
             &singly[2],
         );
@@ -223,25 +226,33 @@ impl Experiment for Comparison<'_> {
             accuracies[0], accuracies[2]
         );
         lab.output.claim(
-            &format!("SAOSA: classifies better than it, on {name}"),
+            &format!("SAOSA, signs corrected: classifies better than it, on {name}"),
             &measured,
-            accuracies[0] >= accuracies[2] + 1.0,
+            Verdict::of(accuracies[0] >= accuracies[2] + 1.0),
         );
 
         lab.output.text(&format!(
-            "### Our extension\n\n{} batches of 128, then the same fine-tuning.",
+            "### Our extension\n\n{} batches of 128, then the same fine-tuning. A step of our SAOSA takes two to three \
+             times as long as one of Adam. Its one setting was chosen on the validation rows of MNIST, HAPT, EEG and blog text. \
+             SOAP has its default bases, for sides of up to 512.",
             lab.plan.dense_steps
         ));
         let (batched, _) = self.compare(lab, "batches", "in batches", &self.batched)?;
-        let adam =
-            std::cmp::min_by(&batched[4], &batched[5], |a, b| a.grid[0].1.total_cmp(&b.grid[0].1));
+        let better = |a: usize, b: usize| {
+            std::cmp::min_by(&batched[a], &batched[b], |a, b| a.grid[0].1.total_cmp(&b.grid[0].1))
+        };
         self.claim_lower(
             lab,
-            "Ours: SAOSA for batches beats the best constant rate",
+            "Ours: SAOSA for batches beats the best SGD, constant or decaying",
             &batched[0],
-            &batched[2],
+            better(2, 3),
         );
-        self.claim_lower(lab, "Ours: it beats the best-tuned Adam", &batched[0], adam);
+        self.claim_lower(
+            lab,
+            "Ours: it beats the best Adam, constant or decaying",
+            &batched[0],
+            better(4, 5),
+        );
         Ok(())
     }
 }

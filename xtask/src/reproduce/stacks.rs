@@ -1,9 +1,10 @@
 //! Stacked denoising auto-encoders as classifiers.
 
-use super::output::{escape, spread};
+use super::outcome::spread;
+use super::output::escape;
 use super::plan::Plan;
+use super::progress::run_cost;
 use super::saosa::DECAY;
-use super::trial::run_cost;
 use super::{Experiment, Lab};
 use crate::datasets::Dataset;
 use anyhow::Result;

@@ -1,13 +1,13 @@
 //! One way of training, run for each seed, with its rate chosen on validation data if it has one.
 
 use super::Lab;
-use super::output::{mean, spread};
+use super::outcome::{Outcome, Point, Run};
 use super::plan::Plan;
-use crate::figures::Line;
+use super::progress::run_cost;
+
 use anyhow::Result;
-use limpid_models::{Architecture, Layer, Network};
-use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task, Updates, train};
-use serde::Serialize;
+use limpid_models::{Architecture, Network};
+use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task, train};
 
 #[derive(Clone)]
 pub(super) struct Trial<'a> {
@@ -20,41 +20,6 @@ pub(super) struct Trial<'a> {
     pub seeds: u64,
     /// If given, the recipe's rate is only the middle of a grid, and this chooses from the grid.
     pub validation: Option<Task<'a>>,
-}
-
-#[derive(Clone, Serialize)]
-pub(super) struct Outcome {
-    pub label: String,
-    /// Every setting, as Rust prints it.
-    pub recipe: String,
-    /// Each rate that was tried, with its validation loss. The chosen one is first.
-    pub grid: Vec<(f32, f64)>,
-    pub runs: Vec<Run>,
-}
-
-#[derive(Clone, Serialize)]
-pub(super) struct Run {
-    pub seed: u64,
-    /// On the test set. Infinite, which JSON writes as null, if the run diverged.
-    pub loss: f64,
-    pub seconds: f64,
-    pub resets: Vec<u64>,
-    pub curve: Vec<Point>,
-    #[serde(skip)]
-    pub network: Network,
-}
-
-#[derive(Clone, Serialize)]
-pub(super) struct Point {
-    pub step: u64,
-    pub examples: u64,
-    pub seconds: f64,
-    pub loss: f64,
-    /// Different examples drawn so far.
-    pub distinct: usize,
-    /// SAOSA's rate and c for each layer.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rates: Vec<[f32; 2]>,
 }
 
 impl Trial<'_> {
@@ -171,12 +136,6 @@ impl Trial<'_> {
     }
 }
 
-/// A gain counts if it is this share of the baseline's figure, and every seed shows one. One seed's
-/// loss differs from another's by a few percent, so few seeds must show more.
-pub(super) fn clear_gain(seeds: u64) -> f64 {
-    if seeds < 3 { 0.05 } else { 0.01 }
-}
-
 /// Rates on each side of a grid's middle.
 fn grid_reach(plan: &Plan) -> i32 {
     plan.rates_per_decade * 3 / 4
@@ -195,74 +154,10 @@ pub(super) fn final_loss<T>(
     }
 }
 
-/// A run's rough seconds on two cores, for the progress bar alone.
-pub(super) fn run_cost(architecture: &Architecture, recipe: &Recipe, budget: Budget) -> f64 {
-    let steps = match budget {
-        Budget::Steps(steps) => steps as f64,
-        Budget::Time(time) => return time.as_secs_f64(),
-    };
-    let size = architecture.parameter_count() as f64;
-    let (example, update) = match architecture.layers()[0] {
-        Layer::Conv(conv) => (conv.input.values() as f64 * 2.3e-8, 6e-5),
-        Layer::Dense { .. } => (size * 6e-11, size * 1e-9),
-    };
-    let updates = if recipe.updates == Updates::PerExample { recipe.batch as f64 } else { 1.0 };
-    let effort = if recipe.method == Method::Saosa { 2.0 } else { 1.0 };
-    steps * effort * (example * recipe.batch as f64 + update * updates)
-}
-
 pub(super) fn total_cost<'a>(trials: impl IntoIterator<Item = &'a Trial<'a>>, plan: &Plan) -> f64 {
     trials.into_iter().map(|trial| trial.cost(plan)).sum()
 }
 
 pub(super) fn run_all(trials: &[Trial], lab: &mut Lab, section: &str) -> Result<Vec<Outcome>> {
     trials.iter().map(|trial| trial.run(lab, section)).collect()
-}
-
-impl Outcome {
-    pub(super) fn each(&self, value: impl Fn(&Run) -> f64) -> Vec<f64> {
-        self.runs.iter().map(value).collect()
-    }
-
-    pub(super) fn mean_loss(&self) -> f64 {
-        mean(&self.each(|run| run.loss))
-    }
-
-    /// The final test loss, for a table.
-    pub(super) fn loss(&self) -> String {
-        spread(&self.each(|run| run.loss), if self.mean_loss() < 0.05 { 5 } else { 4 })
-    }
-
-    /// The chosen rate, for a table.
-    pub(super) fn rate(&self) -> String {
-        let rounded =
-            |&(rate, _): &(f32, f64)| format!("{rate:.1e}").parse().unwrap_or(rate).to_string();
-        self.grid.first().map_or("none to choose".into(), rounded)
-    }
-
-    pub(super) fn line(&self, place: impl Fn(&Point) -> (f64, f64)) -> Line {
-        Line {
-            label: self.label.clone(),
-            seeds: self.runs.iter().map(|run| run.curve.iter().map(&place).collect()).collect(),
-            marks: Vec::new(),
-        }
-    }
-
-    /// Whether `score` is clearly lower here than in `baseline`, and by what share.
-    pub(super) fn gain_over(&self, baseline: &Self, score: impl Fn(&Run) -> f64) -> (bool, f64) {
-        let (ours, theirs) = (self.each(&score), baseline.each(&score));
-        let gain = 1.0 - mean(&ours) / mean(&theirs);
-        (
-            gain >= clear_gain(ours.len() as u64)
-                && ours.iter().zip(&theirs).all(|(ours, theirs)| ours < theirs),
-            gain,
-        )
-    }
-}
-
-impl Run {
-    /// The mean height of the curve as it is drawn, which is low if the loss fell early.
-    pub(super) fn curve_mean(&self) -> f64 {
-        mean(&self.curve.iter().map(|point| point.loss.ln()).collect::<Vec<_>>()).exp()
-    }
 }

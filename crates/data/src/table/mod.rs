@@ -36,7 +36,7 @@ pub fn read_labelled(path: &Path) -> Result<Table, Error> {
         let first = rows
             .peek()
             .ok_or_else(|| Problem::Format("found no row with a number and a label".into()))?;
-        let columns = Columns::of(first);
+        let (columns, first_line) = (Columns::of(first), first.line);
         if columns.has_header {
             rows.next();
         }
@@ -61,6 +61,11 @@ pub fn read_labelled(path: &Path) -> Result<Table, Error> {
             groups.extend(columns.group.map(|column| name(&row, column)).transpose()?);
         }
         numbers.finish()?;
+        // A header of numbers, such as wavelengths, shows only as a class that never comes again.
+        if !columns.has_header && labels.iter().skip(1).all(|label| *label != labels[0]) {
+            let cause = "this may be a header or the only row of its class; add a header that names the class's column `label`";
+            return Err(Problem::Line { line: first_line, cause: cause.into() });
+        }
         if values.is_empty() {
             return Err(Problem::Format("found no numbers under the header".into()));
         }

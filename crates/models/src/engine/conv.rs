@@ -69,7 +69,13 @@ impl ConvEngine {
             target: image(),
             logits: image(),
         };
-        work(slot.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(new))
+        // It is taken out, not held under the lock: `Batch::write` may itself use rayon, or panic.
+        let lock = || slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = lock().take();
+        let mut worker = idle.unwrap_or_else(new);
+        let result = work(&mut worker);
+        *lock() = Some(worker);
+        result
     }
 
     fn run_shard(

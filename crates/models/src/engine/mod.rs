@@ -17,6 +17,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 #[derive(Debug)]
 pub struct Engine {
     architecture: Architecture,
+    isa: Isa,
     kind: Box<dyn Interpreter>,
 }
 
@@ -64,7 +65,7 @@ impl Engine {
             Layer::Conv(_) => Box::new(conv::ConvEngine::new(architecture, isa)),
             Layer::Dense { .. } => Box::new(dense::DenseEngine::new(architecture, isa)),
         };
-        Self { architecture: architecture.clone(), kind }
+        Self { architecture: architecture.clone(), isa, kind }
     }
 
     /// The network's output for each example in `inputs`.
@@ -74,7 +75,7 @@ impl Engine {
         expect_len("input values", inputs.len().next_multiple_of(reads), inputs.len())?;
         let mut outputs = vec![0.0; inputs.len() / reads * gives];
         self.kind.logits(self.parameters(network)?, inputs, &mut outputs);
-        self.architecture.loss().activate(Isa::best(), &mut outputs, gives);
+        self.architecture.loss().activate(self.isa, &mut outputs, gives);
         Ok(outputs)
     }
 

@@ -19,19 +19,23 @@ const BETA: f32 = 0.8;
 const MOST_PROMISE: f32 = 0.3;
 /// A step may move a hidden layer's sums by at most this, as a root mean square. Without it,
 /// neurons that saturate look insensitive, take longer steps, and saturate further.
-const MOST_SHIFT: f32 = 0.03;
+const MOST_SHIFT: f32 = 0.02;
 /// Added to each neuron's sensitivity, as a share of the layer's mean.
 const SENSITIVITY_FLOOR: f32 = 0.3;
-/// The range of `c`. The hypergradient looks one step ahead, so left alone it grows timid.
-const C_RANGE: RangeInclusive<f32> = 0.1..=3.0;
+/// The least `c`, and the range of its ceiling. The hypergradient looks one step ahead, so left
+/// alone it grows timid. But a layer that is large for its samples overfits unless `c` is high.
+const LEAST_C: f32 = 0.1;
+const CEILING_RANGE: RangeInclusive<f32> = 1.0..=30.0;
+/// The ceiling is this times the layer's inputs and neurons, over the rows in a sample.
+const CEILING_FACTOR: f32 = 3.0;
+/// The agreement between successive steps at which `c` rests.
+const RESTING_AGREEMENT: f32 = 0.2;
 /// Steps between samples, and between inversions, once the first few are past.
 const SAMPLE_GAP: u64 = 8;
 const INVERSION_GAP: u64 = 32;
 /// The least weight of a new sample in the running means of inputs and of sensitivities.
 const INPUT_SHARE: f32 = 0.1;
 const SENSITIVITY_SHARE: f32 = 0.3;
-/// Each layer keeps two square matrices of its rows.
-const MOST_ROWS: usize = 1 << 14;
 
 /// SAOSA for batches and for any layer that multiplies by a matrix. It needs no learning rate.
 ///
@@ -40,8 +44,9 @@ const MOST_ROWS: usize = 1 << 14;
 /// the neuron's sum, and `s` the layer's mean of those. `G_j` is the neuron's gradient, with
 /// momentum. As in the paper, `c` follows the loss's derivative with respect to its previous value.
 ///
-/// On a first single example, an output neuron's step is eq. 48 of the paper,
-/// `e_j g'_j h / (g'_j² |h|² + c_j)`, for a positive `c_j`.
+/// On a first single example, an output neuron's step has the form of the paper's eq. 48,
+/// `e_j g'_j h / (g'_j² |h|² + c_j)`. That `c_j` is not `c`: it is a positive number that follows
+/// from `c`, from the `0.3 s` and from the bound on the step.
 ///
 /// Each block is a layer, in order from the input, with a row for each of the layer's inputs. Call
 /// [`observe`](Self::observe) whenever [`wants_samples`](Self::wants_samples) says so, and
@@ -82,6 +87,8 @@ pub struct SaosaState {
 pub struct LayerState {
     /// `c`.
     pub c: f32,
+    /// The most that `c` may be.
+    pub ceiling: f32,
     /// The share of `direction` that the latest step took.
     pub rate: f32,
     /// `A`.
@@ -109,13 +116,14 @@ impl Saosa {
     pub fn new(blocks: &[Block]) -> Result<Self, Error> {
         for &block in blocks {
             block.check()?;
-            if block.rows > MOST_ROWS {
+            if block.rows > Block::LONGEST_SQUARED {
                 return Err(Error::Block(block));
             }
         }
         let zeros = |len| vec![0.0; len];
         let fresh = |block: &Block| LayerState {
             c: 1.0,
+            ceiling: 1.0,
             rate: 0.0,
             inputs: zeros(block.rows * block.rows),
             inverse: zeros(block.rows * block.rows),
@@ -151,6 +159,9 @@ impl Saosa {
                 sample.inputs.len(),
             )?;
             expect_len("sensitivities", block.columns, sample.sensitivity.len())?;
+            if !sample.inputs.iter().chain(sample.sensitivity).all(|value| value.is_finite()) {
+                return Err(Error::NotFinite);
+            }
         }
         self.state.samples = self.state.samples.saturating_add(1);
         let even_share = 1.0 / self.state.samples as f32;
@@ -158,6 +169,8 @@ impl Saosa {
         {
             let (inputs, count) =
                 (Matrix::new(sample.inputs, block.rows), sample.inputs.len() / block.rows);
+            let ceiling = CEILING_FACTOR * (block.rows + block.columns) as f32 / count as f32;
+            layer.ceiling = ceiling.clamp(*CEILING_RANGE.start(), *CEILING_RANGE.end());
             let share = even_share.max(INPUT_SHARE);
             blend_product(&mut layer.inputs, 1.0 - share, share / count as f32, inputs.t(), inputs);
             for (mean, new) in layer.sensitivity.iter_mut().zip(sample.sensitivity) {
@@ -179,6 +192,9 @@ impl Saosa {
         factor: f32,
     ) -> Result<(), Error> {
         not_negative("the rate's factor", factor)?;
+        if !loss.is_finite() {
+            return Err(Error::NotFinite);
+        }
         not_negative("the loss", loss)?;
         let parts = split(&self.blocks, parameters, gradient)?;
         let SaosaState { steps, samples, loss: recent_loss, layers } = &mut self.state;
@@ -246,12 +262,12 @@ impl LayerState {
         product(scratch, inverse, Matrix::new(&self.direction, self.sensitivity.len()));
         let agreement = dot(isa, scratch, gradient) / dot(isa, scratch, &self.momentum).abs();
         if agreement.is_finite() {
-            self.c = (self.c * (-agreement.clamp(-1.0, 1.0)).exp())
-                .clamp(*C_RANGE.start(), *C_RANGE.end());
+            let change = (RESTING_AGREEMENT - agreement).clamp(-1.0, 1.0).exp();
+            self.c = (self.c * change).min(self.ceiling).max(LEAST_C);
         }
     }
 
-    /// If the inputs have all been zero or are not finite, the old inverse stays.
+    /// If the inputs have all been zero, or their products overflow, the old inverse stays.
     fn invert(&mut self) {
         let rows = self.rows();
         let mean_eigenvalue = self.inputs.iter().step_by(rows + 1).sum::<f32>() / rows as f32;

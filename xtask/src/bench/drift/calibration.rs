@@ -51,8 +51,9 @@ pub(super) fn asked_rates() -> Result<()> {
     let noise = Noise::Normal.quiet(2, LONGEST)?;
     let table = Table::start(
         "False alarms over those asked for",
-        "Least and greatest ratio on normal values, over shifts of 0.1 to 6, each direction, and\n\
-         levels and scales of 1e-6 to 1e9. Chance is the standard error of one ratio.",
+        "Least and greatest ratio on normal values, over seven shifts of 0.1 to 6, which take turns\n\
+         at each direction and at levels and scales of 1e-6 to 1e9.\n\
+         Chance is the standard error of one ratio.",
         &["Interval", "AutoCusum   ", "AutoPageHinkley", "Chance"],
     )?;
     let shifts = [0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 6.0];
