@@ -192,6 +192,10 @@ proptest! {
 fn larger_shapes_equal_the_reference() {
     let wide_image = Shape { channels: 1, height: 45, width: 70 };
     Case::new(Architecture::paper(), 3, 1).check_engine();
+    // Wide layers on few tiles take several images at once, and the last pass here is not full.
+    let small_image = Shape { channels: 2, height: 11, width: 18 };
+    Case::new(Architecture::conv(small_image, &[30, 33, 40], Loss::CrossEntropy).unwrap(), 43, 4)
+        .check_engine();
     Case::new(Architecture::conv(wide_image, &[33, 5, 16], Loss::CrossEntropy).unwrap(), 1, 2)
         .check_engine();
     Case::new(

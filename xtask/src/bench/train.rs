@@ -10,12 +10,15 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Serialize;
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 /// The peers' data set and warm-up.
 const EXAMPLES: usize = 8192;
 const WARMUP_STEPS: u64 = 20;
 const WINDOWS: usize = 5;
+const PEERS: [&str; 4] = ["keras", "jax", "torch", "torch-compile"];
 /// Larger images get fewer examples, to stay within 1 GB.
 const MOST_VALUES: usize = 1 << 28;
 
@@ -42,6 +45,10 @@ pub(crate) struct Args {
     /// The update rule
     #[arg(long, value_enum, default_value_t = Rule::Adam)]
     optimizer: Rule,
+    /// A Python with Keras, JAX and PyTorch, to time those too and give the ratio to the fastest
+    #[arg(long, value_name = "PATH")]
+    #[serde(skip)]
+    python: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -85,12 +92,65 @@ struct Measurement<'a> {
     isa: &'static str,
     threads: usize,
     examples_per_s: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    times_fastest_peer: Option<f64>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     if args.device == Device::Cuda {
         bail!("Limpid has no CUDA engine yet; use --device cpu");
     }
+    let rate = measure(args)?;
+    let fastest_peer =
+        args.python.as_deref().map(|python| fastest_peer(python, args)).transpose()?;
+    let measurement = Measurement {
+        peer: "limpid",
+        args,
+        version: env!("CARGO_PKG_VERSION"),
+        isa: Isa::best().name(),
+        threads: rayon::current_num_threads(),
+        examples_per_s: rate.round() as u64,
+        times_fastest_peer: fastest_peer.map(|peer| (100.0 * rate / peer).round() / 100.0),
+    };
+    println!("{}", serde_json::to_string(&measurement)?);
+    Ok(())
+}
+
+/// Prints each peer's line, and returns the highest rate.
+fn fastest_peer(python: &Path, args: &Args) -> Result<f64> {
+    let mut fastest: f64 = 0.0;
+    for peer in PEERS {
+        let output = Command::new(python)
+            .args([
+                concat!(env!("CARGO_MANIFEST_DIR"), "/peers/train_step.py"),
+                peer,
+                "--model",
+                &args.model,
+            ])
+            .args([
+                format!("--size={}", args.size),
+                format!("--batch={}", args.batch),
+                format!("--seconds={}", args.seconds),
+            ])
+            .output()
+            .with_context(|| format!("cannot run {}", python.display()))?;
+        let [printed, complaints] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        ensure!(
+            output.status.success(),
+            "{peer} failed: {}",
+            complaints.lines().last().unwrap_or_default()
+        );
+        let line = printed.lines().last().unwrap_or_default();
+        let rate = serde_json::from_str::<serde_json::Value>(line)?["examples_per_s"].as_f64();
+        fastest = fastest.max(rate.with_context(|| format!("{peer} printed no rate"))?);
+        println!("{line}");
+    }
+    Ok(fastest)
+}
+
+/// Our examples a second.
+fn measure(args: &Args) -> Result<f64> {
     ensure!(args.seconds > 0.0, "--seconds must be above 0");
     let window = Duration::try_from_secs_f64(args.seconds / WINDOWS as f64)
         .context("--seconds is too large")?;
@@ -129,14 +189,5 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     train(&mut network, &Task::denoise(&examples, Noise::Clipped(0.5)), &settings, &mut observer)?;
 
     rates.sort_by(f64::total_cmp);
-    let measurement = Measurement {
-        peer: "limpid",
-        args,
-        version: env!("CARGO_PKG_VERSION"),
-        isa: Isa::best().name(),
-        threads: rayon::current_num_threads(),
-        examples_per_s: rates[WINDOWS / 2].round() as u64,
-    };
-    println!("{}", serde_json::to_string(&measurement)?);
-    Ok(())
+    Ok(rates[WINDOWS / 2])
 }

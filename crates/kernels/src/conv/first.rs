@@ -14,16 +14,16 @@ pub(super) struct Weights {
     matrix: Buffer,
     /// The padded number of filters.
     filters: usize,
-    /// Floats from row to row, and from channel to channel, of `Scratch::image`.
+    /// Floats from row to row, and from channel to channel, of a padded image.
     pitch: usize,
     area: usize,
 }
 
 #[derive(Debug)]
 pub(super) struct Scratch {
-    /// The image, inside a border of zeros.
-    image: Buffer,
-    /// Each of its values followed by the one below, so that any 2x2 window is four in a row.
+    /// Each image of a pass, inside a border of zeros.
+    images: Vec<Buffer>,
+    /// Each value of one image followed by the one below, so that any 2x2 window is four in a row.
     pairs: Buffer,
     /// A gradient and a winner for each pixel in a row of the output.
     line: Buffer,
@@ -38,11 +38,11 @@ impl Weights {
         Self { conv, matrix: zeros((9 * conv.input.channels + 1) * filters), filters, pitch, area }
     }
 
-    pub(super) fn scratch(&self) -> Scratch {
+    pub(super) fn scratch(&self, images: usize) -> Scratch {
         let len = self.conv.input.channels * self.area;
         let pairs = zeros(if self.conv.scale == Scale::Down { 2 * len } else { 0 });
         Scratch {
-            image: zeros(len + self.pitch),
+            images: vec![zeros(len + self.pitch); images],
             pairs,
             line: zeros(2 * LANES * self.conv.output.width),
             gradient: zeros(self.matrix.len()),
@@ -57,9 +57,9 @@ impl Weights {
         take_rows(matrix, &mut scratch.gradient, self.conv.output.channels);
     }
 
-    /// A value of the latest image. The row and column count from the border.
+    /// A value of the latest pass's first image. The row and column count from the border.
     pub(super) fn pixel(&self, scratch: &Scratch, channel: usize, y: usize, x: usize) -> f32 {
-        scratch.image[channel * self.area + y * self.pitch + x]
+        scratch.images[0][channel * self.area + y * self.pitch + x]
     }
 
     #[inline(always)]
@@ -67,31 +67,38 @@ impl Weights {
         &self,
         simd: S,
         scratch: &mut Scratch,
+        slot: usize,
         image: &[f32],
         output: &mut Features,
     ) {
         let (height, width) = self.conv.positions();
         for (plane, rows) in
-            scratch.image.chunks_exact_mut(self.area).zip(image.chunks_exact(height * width))
+            scratch.images[slot].chunks_exact_mut(self.area).zip(image.chunks_exact(height * width))
         {
             for (y, row) in rows.chunks_exact(width).enumerate() {
                 plane[(y + 1) * self.pitch + 1..][..width].copy_from_slice(row);
             }
         }
         match self.conv.scale {
-            Scale::Down => self.convolve::<S, true>(simd, &scratch.image, output),
-            _ => self.convolve::<S, false>(simd, &scratch.image, output),
+            Scale::Down => self.convolve::<S, true>(simd, &scratch.images[slot], output),
+            _ => self.convolve::<S, false>(simd, &scratch.images[slot], output),
         }
     }
 
     #[inline(always)]
-    pub(super) fn backward<S: Simd>(&self, simd: S, scratch: &mut Scratch, output: &Features) {
+    pub(super) fn backward<S: Simd>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch,
+        slot: usize,
+        output: &Features,
+    ) {
         if self.conv.scale != Scale::Down {
-            return self.correlate::<S, false>(simd, scratch, output);
+            return self.correlate::<S, false>(simd, scratch, slot, output);
         }
         let (above, below) = (
-            scratch.image.as_chunks::<LANES>().0,
-            scratch.image[self.pitch..].as_chunks::<LANES>().0,
+            scratch.images[slot].as_chunks::<LANES>().0,
+            scratch.images[slot][self.pitch..].as_chunks::<LANES>().0,
         );
         for ((pairs, &above), &below) in
             scratch.pairs.as_chunks_mut::<{ 2 * LANES }>().0.iter_mut().zip(above).zip(below)
@@ -100,7 +107,7 @@ impl Weights {
             store(pairs, 0, low);
             store(pairs, LANES, high);
         }
-        self.correlate::<S, true>(simd, scratch, output);
+        self.correlate::<S, true>(simd, scratch, slot, output);
     }
 
     #[inline(always)]
@@ -154,10 +161,11 @@ impl Weights {
         &self,
         simd: S,
         scratch: &mut Scratch,
+        slot: usize,
         output: &Features,
     ) {
-        let Scratch { image, pairs, line, gradient } = scratch;
-        let image: &[f32] = if POOL { pairs } else { image };
+        let Scratch { images, pairs, line, gradient } = scratch;
+        let image: &[f32] = if POOL { pairs } else { &images[slot] };
         let line = line.as_chunks_mut::<LANES>().0.as_chunks_mut::<2>().0;
         let (channels, filters, pitch) = (self.conv.input.channels, self.filters, self.pitch);
         let (size, output) = (self.conv.output, output.reader());

@@ -1,8 +1,7 @@
-//! Forward and backward passes through a chain of 3x3 convolutions, one image at a time.
+//! Forward and backward passes through a chain of 3x3 convolutions, a few images at a time.
 //!
 //! Hidden layers keep their channels in the lanes of a vector, so one image's activations stay in
-//! cache and any batch splits evenly between threads. Each layer rearranges its input, multiplies
-//! by `tiled::Product`, and rearranges the result:
+//! cache and any batch splits evenly between threads. A layer's method depends on its place:
 //!
 //! | Module | Layer | Why |
 //! | --- | --- | --- |
@@ -22,6 +21,7 @@ use crate::lanes::{Buffer, padded, zeros};
 use crate::{Isa, Shape};
 use fearless_simd::dispatch;
 use features::Features;
+use rayon::prelude::*;
 
 /// How a convolution changes the resolution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +74,8 @@ pub struct Chain {
 /// One thread's activations, and the gradient that it has gathered.
 #[derive(Debug)]
 pub struct Workspace {
-    /// The output of each layer but the last.
-    features: Vec<Features>,
+    /// The output of each layer but the last, for each image of a pass.
+    features: Vec<Vec<Features>>,
     first: first::Scratch,
     middle: Vec<winograd::Scratch>,
     /// Winograd products, which no layer needs to keep.
@@ -98,64 +98,86 @@ impl Chain {
         }
     }
 
+    /// The most images in a pass. It is 1 unless a wide layer has too few tiles in one image to
+    /// repay fetching its weights.
+    pub fn pass_len(&self) -> usize {
+        self.middle.iter().map(winograd::Weights::together).max().unwrap_or(1)
+    }
+
     /// All the memory that one thread needs.
     pub fn workspace(&self) -> Workspace {
-        let strides = self.middle.iter().map(winograd::Weights::stride).chain([1]);
-        let features: Vec<_> = self
-            .layers
-            .iter()
-            .zip(strides)
-            .map(|(&conv, stride)| Features::new(conv, stride))
-            .collect();
+        let (images, strides) =
+            (self.pass_len(), self.middle.iter().map(winograd::Weights::stride).chain([1]));
+        let features = |(&conv, stride)| (0..images).map(|_| Features::new(conv, stride)).collect();
         Workspace {
-            first: self.first.scratch(),
-            middle: self.middle.iter().map(winograd::Weights::scratch).collect(),
+            features: self.layers.iter().zip(strides).map(features).collect(),
+            first: self.first.scratch(images),
+            middle: self.middle.iter().map(|layer| layer.scratch(images)).collect(),
             products: zeros(
                 self.middle.iter().map(winograd::Weights::products_len).max().unwrap_or(0),
             ),
             last: self.last.scratch(),
-            features,
         }
     }
 
     /// Takes on `parameters`: each layer's matrix in turn.
     pub fn load(&mut self, mut parameters: &[f32]) {
-        let mut layers = self.layers.iter();
-        let mut next = || {
-            let (matrix, rest) = parameters.split_at(layers.next().map_or(0, Conv::parameters));
-            parameters = rest;
-            matrix
-        };
-        self.first.load(next());
-        for layer in &mut self.middle {
-            let matrix = next();
-            dispatch!(self.isa.0, simd => layer.load(simd, matrix));
-        }
-        self.last.load(next());
+        // Small layers are done before another thread could start.
+        let fewest_layers = if parameters.len() < 1 << 14 { usize::MAX } else { 1 };
+        let matrices: Vec<_> = self
+            .layers
+            .iter()
+            .filter_map(|conv| parameters.split_off(..conv.parameters()))
+            .collect();
+        self.first.load(matrices[0]);
+        let (level, middle) = (
+            self.isa.0,
+            self.middle.par_iter_mut().zip(&matrices[1..]).with_min_len(fewest_layers),
+        );
+        middle.for_each(|(layer, matrix)| dispatch!(level, simd => layer.load(simd, matrix)));
+        self.last.load(matrices[self.layers.len() - 1]);
     }
 
-    /// Writes the last layer's sums for `image` to `logits`.
-    pub fn forward(&self, space: &mut Workspace, image: &[f32], logits: &mut [f32]) {
-        let level = self.isa.0;
-        dispatch!(level, simd => self.first.forward(simd, &mut space.first, image, &mut space.features[0]));
+    /// Writes the last layer's sums for a pass of `images` to `logits`.
+    pub fn forward(&self, space: &mut Workspace, images: &[f32], logits: &mut [f32]) {
+        let (level, len) = (self.isa.0, self.layers[0].input.values());
+        let count = images.len() / len;
+        for (i, (image, output)) in
+            images.chunks_exact(len).zip(&mut space.features[0][..count]).enumerate()
+        {
+            dispatch!(level, simd => self.first.forward(simd, &mut space.first, i, image, output));
+        }
         for (i, (layer, scratch)) in self.middle.iter().zip(&mut space.middle).enumerate() {
             let (before, after) = space.features.split_at_mut(i + 1);
-            dispatch!(level, simd => layer.forward(simd, scratch, &mut space.products, &before[i], &mut after[0]));
+            let (inputs, outputs) = (&before[i][..count], &mut after[0][..count]);
+            dispatch!(level, simd => layer.forward(simd, scratch, &mut space.products, inputs, outputs));
         }
-        let input = &space.features[self.middle.len()];
-        dispatch!(level, simd => self.last.forward(simd, &mut space.last, input, logits));
+        for (logits, input) in
+            logits.chunks_exact_mut(self.logits_len()).zip(&space.features[self.middle.len()])
+        {
+            dispatch!(level, simd => self.last.forward(simd, &mut space.last, input, logits));
+        }
     }
 
-    /// Adds to the workspace's gradient, given that of the logits of its latest image.
+    /// Adds to the workspace's gradient, given that of the logits of its latest pass.
     pub fn backward(&self, space: &mut Workspace, logit_gradients: &[f32]) {
-        let level = self.isa.0;
-        let input = &mut space.features[self.middle.len()];
-        dispatch!(level, simd => self.last.backward(simd, &mut space.last, input, logit_gradients));
+        let (level, gradients) = (self.isa.0, logit_gradients.chunks_exact(self.logits_len()));
+        let count = gradients.len();
+        for (gradients, input) in gradients.zip(&mut space.features[self.middle.len()]) {
+            dispatch!(level, simd => self.last.backward(simd, &mut space.last, input, gradients));
+        }
         for (i, (layer, scratch)) in self.middle.iter().zip(&mut space.middle).enumerate().rev() {
             let (before, after) = space.features.split_at_mut(i + 1);
-            dispatch!(level, simd => layer.backward(simd, scratch, &mut space.products, &mut before[i], &after[0]));
+            let (inputs, outputs) = (&mut before[i][..count], &after[0][..count]);
+            dispatch!(level, simd => layer.backward(simd, scratch, &mut space.products, inputs, outputs));
         }
-        dispatch!(level, simd => self.first.backward(simd, &mut space.first, &space.features[0]));
+        for (i, output) in space.features[0][..count].iter().enumerate() {
+            dispatch!(level, simd => self.first.backward(simd, &mut space.first, i, output));
+        }
+    }
+
+    fn logits_len(&self) -> usize {
+        self.layers[self.layers.len() - 1].output.values()
     }
 
     /// Moves the workspace's gradient to `gradient`, in the order of the parameters.

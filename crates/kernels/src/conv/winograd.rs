@@ -7,10 +7,17 @@ use super::{Conv, Scale, pad_rows, take_rows};
 use crate::lanes::{Buffer, LANES, V, load, padded, spread, store, zeros};
 use crate::tiled::{Product, Write};
 use fearless_simd::prelude::*;
+use std::ops::Range;
 
 /// Tiles that go through the three stages together. More would fall out of the cache, and fewer
-/// would not repay loading the weights.
-const MOST_TILES: usize = 24;
+/// would not repay loading the weights. Weights that are out of the cache anyway take more.
+fn most_tiles(channels: usize, filters: usize) -> usize {
+    (channels * filters).isqrt().clamp(48, 96) / 2
+}
+
+/// From this many weights at each point, tiles of several images go through together.
+const SHARED_FROM: usize = 1024;
+const MOST_IMAGES: usize = 16;
 
 #[derive(Debug)]
 pub(super) struct Weights {
@@ -19,7 +26,10 @@ pub(super) struct Weights {
     channels: usize,
     filters: usize,
     points: usize,
+    /// One image's tiles.
     chunks: Vec<Chunk>,
+    /// Images that share a product.
+    together: usize,
     /// Floats from point to point of a chunk's inputs, and of its products.
     input_stride: usize,
     product_stride: usize,
@@ -45,7 +55,7 @@ struct Chunk {
 
 #[derive(Debug)]
 pub(super) struct Scratch {
-    /// The transformed input by chunk, point, tile and channel; then its gradient.
+    /// The transformed input by product, point, tile and channel; then its gradient.
     inputs: Buffer,
     /// The gradient of `Weights::forward`.
     point_gradient: Buffer,
@@ -73,7 +83,13 @@ impl Weights {
             .collect();
         let (channels, filters) = (padded(conv.input.channels), padded(conv.output.channels));
         let points = if conv.scale == Scale::Up { 5 * 5 } else { 6 * 6 };
-        let chunk = tiles.len().div_ceil(tiles.len().div_ceil(MOST_TILES));
+        let most = most_tiles(channels, filters);
+        let chunk = tiles.len().div_ceil(tiles.len().div_ceil(most));
+        let together = if channels * filters < SHARED_FROM {
+            1
+        } else {
+            1 << (most / tiles.len()).clamp(1, MOST_IMAGES).ilog2()
+        };
         let places = |tiles: &[[usize; 2]], channels: usize| {
             tiles
                 .iter()
@@ -93,8 +109,9 @@ impl Weights {
             filters,
             points,
             chunks: chunks.collect(),
-            input_stride: spread(chunk * channels),
-            product_stride: spread(chunk * filters),
+            together,
+            input_stride: spread(together * chunk * channels),
+            product_stride: spread(together * chunk * filters),
             matrix: zeros((9 * conv.input.channels + 1) * filters),
             flipped: zeros(9 * conv.output.channels * channels),
             forward: zeros(points * spread(conv.input.channels * filters)),
@@ -107,13 +124,22 @@ impl Weights {
         if self.conv.scale == Scale::Up { TILE / 2 } else { TILE }
     }
 
+    pub(super) fn together(&self) -> usize {
+        self.together
+    }
+
     pub(super) fn products_len(&self) -> usize {
         self.points * self.product_stride
     }
 
-    pub(super) fn scratch(&self) -> Scratch {
+    pub(super) fn scratch(&self, images: usize) -> Scratch {
         Scratch {
-            inputs: zeros(self.chunks.len() * self.points * self.input_stride),
+            inputs: zeros(
+                images.div_ceil(self.together)
+                    * self.chunks.len()
+                    * self.points
+                    * self.input_stride,
+            ),
             point_gradient: zeros(self.forward.len()),
             gradient: zeros(self.matrix.len()),
         }
@@ -164,26 +190,40 @@ impl Weights {
         simd: S,
         scratch: &mut Scratch,
         products: &mut [f32],
-        input: &Features,
-        output: &mut Features,
+        inputs: &[Features],
+        outputs: &mut [Features],
     ) {
-        let (input_stride, product_stride) = (self.input_stride, self.product_stride);
-        for (chunk, inputs) in
-            self.chunks.iter().zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        for ((images, chunk), points) in self
+            .products(inputs.len())
+            .zip(scratch.inputs.chunks_exact_mut(self.points * self.input_stride))
         {
-            with_scheme!(self.transform_input(simd, chunk, input, inputs));
+            for (i, input) in inputs[images.clone()].iter().enumerate() {
+                with_scheme!(self.transform_input(
+                    simd,
+                    chunk,
+                    input,
+                    &mut points[i * chunk.inputs.len() * LANES..]
+                ));
+            }
             Product {
                 batches: self.points,
-                rows: chunk.tiles,
+                rows: images.len() * chunk.tiles,
                 depth: self.conv.input.channels,
                 columns: self.filters,
-                a: [input_stride, self.channels, 1],
+                a: [self.input_stride, self.channels, 1],
                 b: [self.forward.len() / self.points, self.filters],
-                c: [product_stride, self.filters],
+                c: [self.product_stride, self.filters],
                 write: Write::Replace,
             }
-            .run(simd, inputs, &self.forward, products);
-            with_scheme!(self.write_output(simd, chunk, products, output));
+            .run(simd, points, &self.forward, products);
+            for (i, output) in outputs[images].iter_mut().enumerate() {
+                with_scheme!(self.write_output(
+                    simd,
+                    chunk,
+                    &products[i * chunk.outputs.len() * LANES..],
+                    output
+                ));
+            }
         }
     }
 
@@ -193,40 +233,65 @@ impl Weights {
         simd: S,
         scratch: &mut Scratch,
         products: &mut [f32],
-        input: &mut Features,
-        output: &Features,
+        inputs: &mut [Features],
+        outputs: &[Features],
     ) {
-        let (input_stride, product_stride) = (self.input_stride, self.product_stride);
         let bias = &mut scratch.gradient[self.matrix.len() - self.filters..];
-        input.gradients.fill(0.0);
-        for (chunk, inputs) in
-            self.chunks.iter().zip(scratch.inputs.chunks_exact_mut(self.points * input_stride))
+        inputs.iter_mut().for_each(|input| input.gradients.fill(0.0));
+        for ((images, chunk), points) in self
+            .products(inputs.len())
+            .zip(scratch.inputs.chunks_exact_mut(self.points * self.input_stride))
         {
-            with_scheme!(self.read_gradient(simd, chunk, output, products, bias));
+            for (i, output) in outputs[images.clone()].iter().enumerate() {
+                with_scheme!(self.read_gradient(
+                    simd,
+                    chunk,
+                    output,
+                    &mut products[i * chunk.outputs.len() * LANES..],
+                    bias
+                ));
+            }
+            let tiles = images.len() * chunk.tiles;
             Product {
                 batches: self.points,
                 rows: self.conv.input.channels,
-                depth: chunk.tiles,
+                depth: tiles,
                 columns: self.filters,
-                a: [input_stride, 1, self.channels],
-                b: [product_stride, self.filters],
+                a: [self.input_stride, 1, self.channels],
+                b: [self.product_stride, self.filters],
                 c: [self.forward.len() / self.points, self.filters],
                 write: Write::Add,
             }
-            .run(simd, inputs, products, &mut scratch.point_gradient);
+            .run(simd, points, products, &mut scratch.point_gradient);
             Product {
                 batches: self.points,
-                rows: chunk.tiles,
+                rows: tiles,
                 depth: self.conv.output.channels,
                 columns: self.channels,
-                a: [product_stride, self.filters, 1],
+                a: [self.product_stride, self.filters, 1],
                 b: [self.backward.len() / self.points, self.channels],
-                c: [input_stride, self.channels],
+                c: [self.input_stride, self.channels],
                 write: Write::Replace,
             }
-            .run(simd, products, &self.backward, inputs);
-            with_scheme!(self.scatter_gradient(simd, chunk, inputs, input));
+            .run(simd, products, &self.backward, points);
+            for (i, input) in inputs[images].iter_mut().enumerate() {
+                with_scheme!(self.scatter_gradient(
+                    simd,
+                    chunk,
+                    &points[i * chunk.inputs.len() * LANES..],
+                    input
+                ));
+            }
         }
+    }
+
+    /// The images and the tiles of each product in a pass of `count` images.
+    #[inline(always)]
+    fn products(&self, count: usize) -> impl Iterator<Item = (Range<usize>, &Chunk)> {
+        let groups = (0..count)
+            .step_by(self.together)
+            .map(move |first| first..count.min(first + self.together));
+        groups.flat_map(|images| self.chunks.iter().map(move |chunk| (images.clone(), chunk)))
     }
 
     /// Where a tile's window starts in the input, whose border it includes.

@@ -1,4 +1,4 @@
-//! Convolutional networks: each thread takes one image at a time through the whole pass.
+//! Convolutional networks: each thread takes an image, or a few, through the whole pass.
 
 use super::{Batch, Interpreter, Probe, fill_signs};
 use crate::{Architecture, Conv, Isa, Layer, Loss};
@@ -12,6 +12,8 @@ use std::sync::{Mutex, PoisonError};
 /// A probe looks at this many images, and takes this many patches in all from each layer.
 const PROBED_IMAGES: usize = 16;
 const PROBED_PATCHES: usize = 512;
+/// Parameters whose shards one thread adds up.
+const SUMMED_AT_ONCE: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct ConvEngine {
@@ -33,12 +35,6 @@ struct Worker {
     logits: Vec<f32>,
 }
 
-/// The examples whose gradients one thread sums. Shards are added in order, and their size depends
-/// on the batch alone, so the number of threads cannot change the rounding.
-fn shard_len(batch: usize) -> usize {
-    (batch / 8).clamp(1, 8).max(batch.div_ceil(64))
-}
-
 impl ConvEngine {
     pub(super) fn new(architecture: &Architecture, isa: Isa) -> Self {
         let conv = |layer: &Layer| if let Layer::Conv(conv) = layer { Some(*conv) } else { None };
@@ -54,6 +50,17 @@ impl ConvEngine {
         }
     }
 
+    /// The examples whose gradients one thread sums. Shards are added in order, and their size does
+    /// not depend on the number of threads, so neither does the rounding.
+    fn shard_len(&self, batch: usize) -> usize {
+        let whole_passes = (2 * self.chain.pass_len()).min(batch.div_ceil(4));
+        (batch / 8).clamp(1, 8).max(whole_passes).max(batch.div_ceil(64))
+    }
+
+    fn image_len(&self) -> usize {
+        self.layers[0].input.values()
+    }
+
     fn prepare(&mut self, parameters: &[f32]) {
         self.chain.load(parameters);
         self.workers.resize_with(rayon::current_num_threads(), Mutex::default);
@@ -62,7 +69,7 @@ impl ConvEngine {
     /// Lends the calling thread its own worker, whose memory is still in that core's cache.
     fn with_worker<R>(&self, work: impl FnOnce(&mut Worker) -> R) -> R {
         let slot = &self.workers[rayon::current_thread_index().unwrap_or(0) % self.workers.len()];
-        let image = || vec![0.0; self.layers[0].input.values()];
+        let image = || vec![0.0; self.chain.pass_len() * self.image_len()];
         let new = || Worker {
             space: self.chain.workspace(),
             input: image(),
@@ -86,11 +93,26 @@ impl ConvEngine {
         gradient: Option<&mut [f32]>,
     ) {
         self.with_worker(|Worker { space, input, target, logits }| {
-            for (position, loss) in (first..).zip(losses) {
-                batch.write(position, input, target);
+            let (len, pass_len) = (self.image_len(), self.chain.pass_len());
+            for (first, losses) in (first..).step_by(pass_len).zip(losses.chunks_mut(pass_len)) {
+                let [input, target, logits] =
+                    [&mut *input, target, logits].map(|values| &mut values[..losses.len() * len]);
+                for (position, (input, target)) in
+                    (first..).zip(input.chunks_mut(len).zip(target.chunks_mut(len)))
+                {
+                    batch.write(position, input, target);
+                }
                 self.chain.forward(space, input, logits);
-                *loss =
-                    self.loss.differentiate(self.isa, logits, target, 1.0 / batch.count() as f32);
+                for (loss, (logits, target)) in
+                    losses.iter_mut().zip(logits.chunks_mut(len).zip(target.chunks(len)))
+                {
+                    *loss = self.loss.differentiate(
+                        self.isa,
+                        logits,
+                        target,
+                        1.0 / batch.count() as f32,
+                    );
+                }
                 if gradient.is_some() {
                     self.chain.backward(space, logits);
                 }
@@ -134,7 +156,7 @@ impl ConvEngine {
 impl Interpreter for ConvEngine {
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]) {
         self.prepare(parameters);
-        let len = self.layers[0].input.values();
+        let len = self.chain.pass_len() * self.image_len();
         inputs.par_chunks(len).zip(logits.par_chunks_mut(len)).for_each(|(input, logits)| {
             self.with_worker(|worker| self.chain.forward(&mut worker.space, input, logits));
         });
@@ -148,7 +170,7 @@ impl Interpreter for ConvEngine {
         gradient: Option<&mut [f32]>,
     ) {
         self.prepare(parameters);
-        let len = shard_len(losses.len());
+        let len = self.shard_len(losses.len());
         let shards = losses.par_chunks_mut(len).enumerate().with_max_len(1);
         let Some(gradient) = gradient else {
             return shards
@@ -159,8 +181,13 @@ impl Interpreter for ConvEngine {
         shards.zip(parts.par_chunks_mut(gradient.len())).for_each(|((shard, losses), part)| {
             self.run_shard(batch, shard * len, losses, Some(part));
         });
-        gradient.fill(0.0);
-        parts.chunks(gradient.len()).for_each(|part| add_scaled(self.isa, gradient, 1.0, part));
+        let count = gradient.len();
+        gradient.par_chunks_mut(SUMMED_AT_ONCE).enumerate().for_each(|(i, sum)| {
+            sum.fill(0.0);
+            for part in parts.chunks(count) {
+                add_scaled(self.isa, sum, 1.0, &part[i * SUMMED_AT_ONCE..][..sum.len()]);
+            }
+        });
         self.shard_gradients = parts;
     }
 
@@ -176,6 +203,8 @@ impl Interpreter for ConvEngine {
         self.with_worker(|worker| {
             for position in 0..images {
                 let Worker { space, input, target, logits } = worker;
+                let [input, target, logits] =
+                    [input, target, logits].map(|values| &mut values[..self.image_len()]);
                 batch.write(position, input, target);
                 self.chain.forward(space, input, logits);
                 fill_signs(target, rng);
