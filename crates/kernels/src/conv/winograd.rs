@@ -17,7 +17,7 @@ fn most_tiles(channels: usize, filters: usize) -> usize {
 
 /// From this many weights at each point, tiles of several images go through together.
 const SHARED_FROM: usize = 1024;
-const MOST_IMAGES: usize = 16;
+const MOST_IMAGES: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Weights {

@@ -53,7 +53,12 @@ impl ConvEngine {
     /// The examples whose gradients one thread sums. Shards are added in order, and their size does
     /// not depend on the number of threads, so neither does the rounding.
     fn shard_len(&self, batch: usize) -> usize {
-        let whole_passes = (2 * self.chain.pass_len()).min(batch.div_ceil(4));
+        // Each shard unfolds a gradient of its own, which wide layers want spread over whole passes.
+        let whole_passes = self
+            .chain
+            .pass_len()
+            .min(batch.div_ceil(2))
+            .max((2 * self.chain.pass_len()).min(batch / 4));
         (batch / 8).clamp(1, 8).max(whole_passes).max(batch.div_ceil(64))
     }
 
