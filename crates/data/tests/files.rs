@@ -100,6 +100,7 @@ fn a_csv_reads_the_same_however_it_was_saved() {
         "Sensor readings,,\nExported, in full\n\nx,y,label,\n\"1,5\",-2,yes,\n3,\"0,25\",no,\n4,5,yes,\n",
         ",class,\"x\n(mm)\",y\n0,1.0,1.5,-2\n1,0,3,0.25\n2,1,4,5\n",
         "1.5,-2,yes\n3,0.25,no\n4,5,yes\n",
+        "x,y,label\n1.5,-2,s\u{ed}\n3,0.25,no\n4,5,\u{ff53}i\u{301}.\n",
         "0,1,label\n1.5,-2,yes\n3,0.25,no\n4,5,yes\n",
     ] {
         assert_eq!(csv(text).as_ref(), Ok(&clean), "{text}");

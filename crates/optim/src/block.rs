@@ -30,12 +30,15 @@ impl Block {
     }
 }
 
+/// One block's parameters, and their gradient.
+pub(crate) type Part<'a> = (&'a mut [f32], &'a [f32]);
+
 /// Cuts parameters and their gradient into `blocks`, once their lengths are known to fit.
 pub(crate) fn split<'a>(
     blocks: &[Block],
     mut parameters: &'a mut [f32],
     mut gradient: &'a [f32],
-) -> Result<Vec<(&'a mut [f32], &'a [f32])>, Error> {
+) -> Result<Vec<Part<'a>>, Error> {
     let total = blocks.iter().map(|block| block.values()).sum();
     crate::error::expect_len("parameters", total, parameters.len())?;
     crate::error::expect_len("gradients", total, gradient.len())?;

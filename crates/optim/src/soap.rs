@@ -1,5 +1,6 @@
 //! A step taken in the eigenbases of a block's gradients.
 
+use crate::block::Part;
 use crate::elementwise::Update;
 use crate::{Basis, Block, BlockState, Moments, Rotation};
 use limpid_kernels::matrix::{Matrix, product};
@@ -18,7 +19,7 @@ pub(crate) fn step(
     block: Block,
     state: &mut BlockState,
     scratch: &mut Scratch,
-    (parameters, gradient): (&mut [f32], &[f32]),
+    (parameters, gradient): Part,
 ) {
     let BlockState { moments, left, right } = state;
     let Scratch { rotated, direction, spare } = scratch;

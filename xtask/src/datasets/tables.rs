@@ -146,3 +146,49 @@ fn csv_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     paths.sort();
     Ok(paths)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sizes(set: &Dataset) -> [usize; 3] {
+        [&set.train, &set.validation, &set.test].map(|part| part.labels().len())
+    }
+
+    #[test]
+    fn reads_the_official_hapt_layout() {
+        let folder = tempfile::tempdir().unwrap();
+        for (subfolder, part) in [("Train", "train"), ("Test", "test")] {
+            let path = folder.path().join(subfolder);
+            std::fs::create_dir(&path).unwrap();
+            let write = |kind: &str, row: fn(usize) -> String| {
+                std::fs::write(
+                    path.join(format!("{kind}_{part}.txt")),
+                    (0..10).map(row).collect::<String>(),
+                )
+                .unwrap();
+            };
+            write("X", |row| format!("{row}.0e-001 -1\r\n"));
+            write("y", |row| format!("{}\r\n", row % 3 + 1));
+            write("subject_id", |row| format!("{}\r\n", row / 2 + 1));
+        }
+        let [set] = &find_tables(folder.path()).unwrap()[..] else {
+            panic!("expected one data set")
+        };
+        assert_eq!((sizes(set), set.validation.labels()), ([8, 2, 10], &[1, 2][..]));
+        assert_eq!(set.test.examples().values([0, 9]).unwrap(), [0.0, 0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    #[ignore = "needs the arrays of docs/data.md in the folder that LIMPID_DATA names"]
+    fn reads_the_real_arrays() {
+        let sets = find_tables(Path::new(&std::env::var_os("LIMPID_DATA").unwrap())).unwrap();
+        let facts = |set: &Dataset| {
+            (sizes(set).iter().sum::<usize>(), set.test.examples().shape().values(), set.classes())
+        };
+        assert_eq!(
+            sets.iter().map(facts).collect::<Vec<_>>(),
+            [(10_929, 561, 12), (2363, 988, 3), (3215, 1000, 2)]
+        );
+    }
+}

@@ -9,6 +9,7 @@ use layout::Row;
 use number::Numbers;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use unicode_normalization::UnicodeNormalization;
 
 const LABEL_NAMES: [&str; 2] = ["label", "class"];
 const GROUP_NAMES: [&str; 3] = ["recording", "subject", "group"];
@@ -141,9 +142,10 @@ impl Columns {
     }
 }
 
-/// A class or group, spelt so that `Yes` equals `yes` and `1.0` equals `1`.
+/// A class or group, spelt so that `Yes.` equals `yes`, `1.0` equals `1`, and accents have one form.
 fn name(row: &Row, column: usize) -> Result<String, Problem> {
-    let cell = row.cell(column).to_lowercase();
+    let cell = row.cell(column).nfkc().collect::<String>().to_lowercase();
+    let cell = cell.trim_end_matches(['.', '\0']).to_owned();
     if ["", "na", "n/a", "#n/a", "nan", "null"].contains(&cell.as_str()) {
         return Err(row.problem(format!("column {}: the class or group is missing", column + 1)));
     }

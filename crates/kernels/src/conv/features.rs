@@ -4,7 +4,7 @@ use super::grid::Grid;
 use super::transform::TILE;
 use super::{Conv, Scale};
 use crate::lanes::{Buffer, LANES, V, keep, padded, relu, zeros};
-use fearless_simd::{prelude::*, u32x8};
+use fearless_simd::{mask32x8, prelude::*, u32x8};
 
 /// A row, a column and the first of a vector of channels.
 pub(super) type Place = [usize; 3];
@@ -99,7 +99,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Finishes two rows of a tile's sums, bias included, from an even row and column on.
+    /// Finishes two rows of a tile's sums, from an even row and column on.
     #[inline(always)]
     pub(super) fn write<S: Simd, const POOL: bool>(
         &mut self,
@@ -117,10 +117,10 @@ impl Writer<'_> {
             sums[1] = [outside; TILE];
         }
         if x + TILE > layout.width {
-            for column in 1..TILE {
-                let beyond = Mask::splat(simd, x + column >= layout.width);
-                sums[0][column] = beyond.select(outside, sums[0][column]);
-                sums[1][column] = beyond.select(outside, sums[1][column]);
+            for row in &mut sums {
+                for (column, sum) in row.iter_mut().enumerate().skip(1) {
+                    *sum = mask32x8::splat(simd, x + column >= layout.width).select(outside, *sum);
+                }
             }
         }
         if POOL {
@@ -158,8 +158,6 @@ impl Writer<'_> {
         }
     }
 }
-
-type Mask<S> = fearless_simd::mask32x8<S>;
 
 /// The backward half.
 pub(super) struct Reader<'a> {

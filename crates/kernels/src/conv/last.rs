@@ -50,7 +50,7 @@ impl Weights {
         let zoom = if conv.scale == Scale::Up { 2 } else { 1 };
         let run = padded((conv.input.height - 1) * pitch + conv.input.width);
         // Counted from the border, so that it cannot be negative.
-        let source = |phase: usize, tap: usize| (phase + tap + zoom - 1) / zoom;
+        let source = |phase: usize, tap: usize| (phase + tap).div_ceil(zoom);
         let shifts = |phase| {
             std::array::from_fn(|tap| {
                 source(phase / zoom, tap / 3) * pitch + source(phase % zoom, tap % 3)
