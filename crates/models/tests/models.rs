@@ -138,3 +138,26 @@ fn probed_patches_are_what_the_last_layer_saw() {
         }
     }
 }
+
+/// A thread that waits inside `write` takes on other shards meanwhile.
+#[test]
+fn a_batch_may_use_rayon_itself() {
+    struct Nested;
+    impl limpid_models::Batch for Nested {
+        fn count(&self) -> usize {
+            64
+        }
+
+        fn widths(&self) -> (usize, usize) {
+            (784, 784)
+        }
+
+        fn write(&self, _: usize, input: &mut [f32], target: &mut [f32]) {
+            rayon::join(|| input.fill(0.5), || target.fill(1.0));
+            rayon::yield_now();
+        }
+    }
+    let (network, mut losses) = (Network::new(Architecture::paper(), 1), [0.0; 64]);
+    Engine::new(network.architecture()).losses(&network, &Nested, &mut losses).unwrap();
+    assert!(losses.iter().all(|&loss| loss > 0.0 && loss == losses[0]), "{losses:?}");
+}

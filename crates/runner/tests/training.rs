@@ -373,3 +373,20 @@ fn a_classifier_with_broken_weights_has_no_accuracy() {
     let broken = Network::with_parameters(architecture, vec![f32::NAN; 64 * 7]).unwrap();
     assert!(Task::accuracy(&broken, &stripes(7, 1.0)).is_err());
 }
+
+#[test]
+fn memory_does_not_grow_with_the_steps() {
+    let data = stripes(50, 1.0);
+    let task = Task::denoise(data.examples(), Noise::Clipped(0.1));
+    // Allocations are counted on one thread, so the pool has no other.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let peak = |steps| {
+        let settings = settings(Recipe { batch: 4, ..Recipe::bbtadd() }, steps);
+        pool.install(|| {
+            allocation_counter::measure(|| _ = trained(&conv(), &task, &settings).unwrap())
+                .bytes_max
+        })
+    };
+    let (short, long) = (peak(200), peak(2000));
+    assert!(short > 10_000 && long <= short + short / 20, "{short} bytes, then {long}");
+}
