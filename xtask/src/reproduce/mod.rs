@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Train for as long as the paper does: about 12 minutes a seed on two cores
+    /// Train for as long as the paper does: about 13 minutes a seed on two cores
     #[arg(long)]
     full: bool,
     /// Repeat each run with this many seeds, and draw their range as a band

@@ -59,7 +59,6 @@ impl Plan {
             recipe_seeds: 1,
             dense_steps: 300,
             rates_per_decade: 3,
-            race_seconds: 0.3,
             stack_steps: [150, 6000],
             stability_seeds: 2,
             ..Self::full(seeds)
