@@ -1,9 +1,11 @@
 //! Stacked auto-encoders: greedy training, one layer at a time.
 
-use crate::task::CHUNK;
 use crate::{Error, Observer, Settings, Task, train};
 use limpid_data::{Examples, Noise};
 use limpid_models::{Activation, Architecture, Engine, Loss, Network};
+
+/// Examples taken at a time when a whole set goes through a network.
+const CHUNK: usize = 1024;
 
 /// The shape of a stack of dense denoising auto-encoders.
 #[derive(Clone, Debug, PartialEq)]

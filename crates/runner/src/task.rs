@@ -6,9 +6,6 @@ use limpid_models::{Architecture, Batch, Engine, Loss, Network};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-/// Examples taken at a time when a whole set goes through a network.
-pub(crate) const CHUNK: usize = 1024;
-
 /// Examples, the noise on them, and what the network should answer.
 #[derive(Clone, Copy, Debug)]
 pub struct Task<'a> {

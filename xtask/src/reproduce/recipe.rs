@@ -144,8 +144,8 @@ impl Experiment for ForTables<'_> {
         lab.output.text("## The default recipe on dense networks");
         lab.output.text(&format!(
             "Test squared error after {} s each, so these figures vary with the machine. The default recipe is our SAOSA, \
- or Adam past 2,048 inputs. Its rivals share its schedule, and have their rates chosen on the validation set.",
-lab.plan.race_seconds
+             or Adam past 2,048 inputs. Its rivals share its schedule, and have their rates chosen on the validation set.",
+            lab.plan.race_seconds
         ));
         let (mut rows, mut records) = (Vec::new(), Vec::new());
         for (set, trials) in &self.0 {

@@ -4,7 +4,6 @@ use super::Lab;
 use super::outcome::{Outcome, Point, Run};
 use super::plan::Plan;
 use super::progress::run_cost;
-
 use anyhow::Result;
 use limpid_models::{Architecture, Network};
 use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task, train};

@@ -98,6 +98,11 @@ impl Chain {
         }
     }
 
+    /// Its layers, from the image on.
+    pub fn layers(&self) -> &[Conv] {
+        &self.layers
+    }
+
     /// The most images in a pass. It is 1 unless a wide layer has too few tiles in one image to
     /// repay fetching its weights.
     pub fn pass_len(&self) -> usize {
@@ -182,19 +187,18 @@ impl Chain {
 
     /// Moves the workspace's gradient to `gradient`, in the order of the parameters.
     pub fn take_gradient(&self, space: &mut Workspace, mut gradient: &mut [f32]) {
-        let mut layers = self.layers.iter();
-        let mut next = || {
-            let (matrix, rest) = std::mem::take(&mut gradient)
-                .split_at_mut(layers.next().map_or(0, Conv::parameters));
-            gradient = rest;
-            matrix
-        };
-        self.first.take_gradient(&mut space.first, next());
-        for (layer, scratch) in self.middle.iter().zip(&mut space.middle) {
-            let matrix = next();
+        let mut matrices: Vec<_> = self
+            .layers
+            .iter()
+            .filter_map(|conv| gradient.split_off_mut(..conv.parameters()))
+            .collect();
+        self.first.take_gradient(&mut space.first, matrices[0]);
+        for ((layer, scratch), matrix) in
+            self.middle.iter().zip(&mut space.middle).zip(&mut matrices[1..])
+        {
             dispatch!(self.isa.0, simd => layer.take_gradient(simd, scratch, matrix));
         }
-        self.last.take_gradient(&mut space.last, next());
+        self.last.take_gradient(&mut space.last, matrices[self.layers.len() - 1]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Convolutional networks: each thread takes an image, or a few, through the whole pass.
 
 use super::{Batch, Interpreter, Probe, fill_signs};
-use crate::{Architecture, Conv, Isa, Layer, Loss};
+use crate::{Architecture, Isa, Layer, Loss};
 use limpid_kernels::conv::{Chain, Workspace};
 use limpid_kernels::vector::add_scaled;
 use rand::RngExt;
@@ -19,7 +19,6 @@ const SUMMED_AT_ONCE: usize = 4096;
 pub(super) struct ConvEngine {
     isa: Isa,
     loss: Loss,
-    layers: Vec<Conv>,
     chain: Chain,
     /// One for each thread, made when first needed.
     workers: Vec<Mutex<Option<Worker>>>,
@@ -43,7 +42,6 @@ impl ConvEngine {
         Self {
             isa,
             loss: architecture.loss(),
-            layers,
             chain,
             workers: Vec::new(),
             shard_gradients: Vec::new(),
@@ -63,7 +61,7 @@ impl ConvEngine {
     }
 
     fn image_len(&self) -> usize {
-        self.layers[0].input.values()
+        self.chain.layers()[0].input.values()
     }
 
     fn prepare(&mut self, parameters: &[f32]) {
@@ -136,7 +134,7 @@ impl ConvEngine {
         probes: &mut [Probe],
         rng: &mut Xoshiro256PlusPlus,
     ) {
-        for (layer, (conv, probe)) in self.layers.iter().zip(probes).enumerate() {
+        for (layer, (conv, probe)) in self.chain.layers().iter().zip(probes).enumerate() {
             let ((height, width), depth) = (conv.positions(), 9 * conv.input.channels);
             for _ in 0..patches {
                 let start = probe.inputs.len();
@@ -145,7 +143,7 @@ impl ConvEngine {
                 self.chain.patch(&worker.space, layer, y, x, &mut probe.inputs[start..][..depth]);
             }
             probe.sensitivity.resize(conv.output.channels, 0.0);
-            if layer + 1 < self.layers.len() {
+            if layer + 1 < self.chain.layers().len() {
                 self.chain.add_squared_gradients(&worker.space, layer, &mut probe.sensitivity);
             } else {
                 for (sum, plane) in
@@ -204,7 +202,7 @@ impl Interpreter for ConvEngine {
     ) -> Vec<Probe> {
         self.prepare(parameters);
         let images = batch.count().min(PROBED_IMAGES);
-        let mut probes = vec![Probe::default(); self.layers.len()];
+        let mut probes = vec![Probe::default(); self.chain.layers().len()];
         self.with_worker(|worker| {
             for position in 0..images {
                 let Worker { space, input, target, logits } = worker;
