@@ -1,0 +1,71 @@
+//! A text, and where each of its table's cells lies in it.
+
+use super::header::Header;
+use super::layout::Layout;
+use super::record::{self, Cells};
+use super::source;
+use crate::Problem;
+use encoding_rs::Encoding;
+
+/// Takes the text's own size, four bytes a cell and sixteen a row.
+#[derive(Debug)]
+pub(super) struct Grid {
+    pub text: String,
+    pub encoding: &'static Encoding,
+    pub layout: Layout,
+    /// Where each row starts. The header counts as a row.
+    pub starts: Vec<usize>,
+    pub lines: Vec<u64>,
+    /// For each row in turn, where its cells end, counted from its start.
+    ends: Vec<u32>,
+    /// Rows of nothing but separators, which are left out.
+    pub empty_rows: usize,
+}
+
+impl Grid {
+    pub(super) fn new(bytes: Vec<u8>, header: Header) -> Result<Self, Problem> {
+        let (text, encoding) = source::decode(bytes)?;
+        let layout = Layout::find(&text, header)?;
+        let Layout { separator, width, mut start, mut line, .. } = layout;
+        let most_rows = 1 + memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        let most_rows = most_rows.min(1 + text.len() / width);
+        let mut starts = Vec::with_capacity(most_rows);
+        let mut lines = Vec::with_capacity(most_rows);
+        let mut ends = Vec::with_capacity(most_rows * width);
+        let (mut row, mut empty_rows, mut kept) = (Vec::new(), 0, 0);
+        while start < text.len() {
+            let rest = &text[start..];
+            let record = record::cut(rest, separator, &mut row).map_err(|fault| fault.at(line))?;
+            let cells = Cells { text: rest, ends: &row };
+            let is_empty = cells.width() == 0;
+            // In a single column a blank line is a gap, unless nothing comes after it.
+            if !is_empty || width == 1 {
+                cells.fit(width).map_err(|fault| fault.at(line))?;
+                starts.push(start);
+                lines.push(line);
+                ends.extend_from_slice(&row[..width]);
+                if !is_empty || cells.raw(0).contains('"') {
+                    kept = starts.len();
+                }
+            } else {
+                empty_rows += usize::from(row.len() > 1);
+            }
+            (start, line) = (start + record.length, line + record.lines);
+        }
+        starts.truncate(kept);
+        Ok(Self { text, encoding, layout, starts, lines, ends, empty_rows })
+    }
+
+    /// The cells of a row, where the header counts as one.
+    #[inline]
+    pub(super) fn record(&self, index: usize) -> Cells<'_, '_> {
+        let width = self.layout.width;
+        Cells { text: &self.text[self.starts[index]..], ends: &self.ends[index * width..][..width] }
+    }
+
+    /// The number of rows above the first row of data: 1 or 0.
+    #[inline]
+    pub(super) fn head(&self) -> usize {
+        usize::from(self.layout.has_header)
+    }
+}
