@@ -44,6 +44,12 @@ pub enum Error {
         "SAOSA as published trains only dense networks with one hidden layer and a squared loss"
     )]
     NotForPublishedSaosa,
+    /// A snapshot does not fit the run that was to go on from it.
+    #[error("the snapshot is of a run with other data or settings")]
+    OtherSnapshot,
+    /// A source has nothing to draw.
+    #[error("there are no examples to learn from")]
+    NoExamples,
     /// The data is unusable.
     #[error(transparent)]
     Data(#[from] limpid_data::Error),

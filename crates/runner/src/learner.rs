@@ -2,9 +2,10 @@
 
 use crate::{Error, Method, Rate};
 use limpid_models::{Activation, Architecture, Batch, Engine, Layer, Loss, Network};
-use limpid_optim::saosa::{AutoEncoder, Published, Sample, Saosa};
-use limpid_optim::{Block, Optimizer};
+use limpid_optim::saosa::{AutoEncoder, Published, PublishedState, Sample, Saosa, SaosaState};
+use limpid_optim::{Block, Optimizer, State};
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug)]
 pub(crate) struct Learner {
@@ -18,6 +19,13 @@ enum Rule {
     Gradient(Optimizer),
     Saosa(Saosa),
     Published(Box<Published>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum RuleState {
+    Gradient(State),
+    Saosa(SaosaState),
+    Published(Box<PublishedState>),
 }
 
 impl Learner {
@@ -82,6 +90,23 @@ impl Learner {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn state(&self) -> RuleState {
+        match &self.rule {
+            Rule::Gradient(rule) => RuleState::Gradient(rule.state().clone()),
+            Rule::Saosa(rule) => RuleState::Saosa(rule.state().clone()),
+            Rule::Published(rule) => RuleState::Published(Box::new(rule.state().clone())),
+        }
+    }
+
+    pub(crate) fn restore(&mut self, state: RuleState) -> Result<(), Error> {
+        match (&mut self.rule, state) {
+            (Rule::Gradient(rule), RuleState::Gradient(state)) => Ok(rule.restore(state)?),
+            (Rule::Saosa(rule), RuleState::Saosa(state)) => Ok(rule.restore(state)?),
+            (Rule::Published(rule), RuleState::Published(state)) => Ok(rule.restore(*state)?),
+            _ => Err(Error::OtherSnapshot),
+        }
     }
 
     pub(crate) fn rates(&self) -> Vec<Rate> {

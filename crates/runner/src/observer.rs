@@ -1,6 +1,7 @@
 //! Watching a run from outside.
 
-use crate::learner::Learner;
+use crate::Snapshot;
+use crate::train::Run;
 use limpid_models::Network;
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -9,6 +10,11 @@ use std::time::Duration;
 pub trait Observer: Send {
     /// `Break` ends the run early.
     fn observe(&mut self, step: &Step) -> ControlFlow<()>;
+
+    /// Is asked once as each run starts. Given a snapshot, the run goes on from there.
+    fn resume(&mut self) -> Option<Snapshot> {
+        None
+    }
 }
 
 impl<F: FnMut(&Step) -> ControlFlow<()> + Send> Observer for F {
@@ -41,13 +47,22 @@ pub struct Step<'a> {
     pub reset: bool,
     /// The network as it now is.
     pub network: &'a Network,
-    pub(crate) learner: &'a Learner,
+    pub(crate) run: &'a Run<'a>,
 }
 
 impl Step<'_> {
     /// The rates that SAOSA chose for each layer. Empty for the other methods.
     pub fn rates(&self) -> Vec<Rate> {
-        self.learner.rates()
+        self.run.learner.rates()
+    }
+
+    /// A copy of the run as it now is.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            parameters: self.network.parameters().to_vec(),
+            summary: self.run.summary,
+            state: (self.spent < 1.0).then(|| self.run.state()),
+        }
     }
 }
 

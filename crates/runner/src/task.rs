@@ -1,30 +1,46 @@
 //! What a network is to learn, and how well it has.
 
-use crate::Error;
+use crate::{Error, Generator, Source};
 use limpid_data::{Examples, Labelled, Noise};
 use limpid_models::{Architecture, Batch, Engine, Loss, Network};
 use rand::SeedableRng;
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Examples, the noise on them, and what the network should answer.
 #[derive(Clone, Copy, Debug)]
 pub struct Task<'a> {
+    origin: Origin<'a>,
+    pub(crate) validation: Option<&'a Task<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Origin<'a> {
+    Stored(Stored<'a>),
+    Custom(&'a dyn Source),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Stored<'a> {
     examples: &'a Examples,
     /// With none, the target is the clean example.
     labels: Option<&'a [usize]>,
     noise: Noise,
-    pub(crate) validation: Option<&'a Task<'a>>,
 }
 
 impl<'a> Task<'a> {
     /// To give each example back from a copy with `noise` on it.
     pub fn denoise(examples: &'a Examples, noise: Noise) -> Self {
-        Self { examples, labels: None, noise, validation: None }
+        Self { origin: Origin::Stored(Stored { examples, labels: None, noise }), validation: None }
     }
 
     /// To name each example's class from a copy with `noise` on it.
     pub fn classify(data: &'a Labelled, noise: Noise) -> Self {
-        Self { labels: Some(data.labels()), ..Self::denoise(data.examples(), noise) }
+        let stored = Stored { examples: data.examples(), labels: Some(data.labels()), noise };
+        Self { origin: Origin::Stored(stored), validation: None }
+    }
+
+    /// To answer each input of `source` with its target.
+    pub fn custom(source: &'a dyn Source) -> Self {
+        Self { origin: Origin::Custom(source), validation: None }
     }
 
     /// Adds held-out examples, for a detector that watches a validation loss.
@@ -34,7 +50,18 @@ impl<'a> Task<'a> {
 
     /// The number of examples.
     pub fn count(&self) -> usize {
-        self.examples.count()
+        match self.origin {
+            Origin::Stored(stored) => stored.examples.count(),
+            Origin::Custom(source) => source.count(),
+        }
+    }
+
+    /// The source, if the network is to make its targets.
+    pub(crate) fn self_taught(&self) -> Option<&'a dyn Source> {
+        match self.origin {
+            Origin::Custom(source) if source.rounds() > 0 => Some(source),
+            _ => None,
+        }
     }
 
     /// The mean loss over all examples. Each example's noise is the same at every call.
@@ -64,6 +91,35 @@ impl<'a> Task<'a> {
     }
 
     pub(crate) fn check(&self, architecture: &Architecture) -> Result<(), Error> {
+        match self.origin {
+            Origin::Stored(stored) => stored.check(architecture)?,
+            Origin::Custom(source) if source.count() == 0 => return Err(Error::NoExamples),
+            Origin::Custom(_) => {}
+        }
+        self.validation.map_or(Ok(()), |validation| validation.check(architecture))
+    }
+
+    /// The examples at `indices`, with noise from `seed`.
+    pub(crate) fn batch(
+        &self,
+        architecture: &Architecture,
+        indices: &'a [usize],
+        seed: u64,
+    ) -> Drawn<'a> {
+        let widths = match self.origin {
+            Origin::Stored(Stored { examples, labels, .. }) => {
+                let target =
+                    if labels.is_some() { architecture.output() } else { examples.shape() };
+                (examples.shape().values(), target.values())
+            }
+            Origin::Custom(source) => source.widths(),
+        };
+        Drawn { origin: self.origin, indices, seed, widths }
+    }
+}
+
+impl Stored<'_> {
+    fn check(&self, architecture: &Architecture) -> Result<(), Error> {
         self.noise.check()?;
         architecture.check_input(self.examples.shape())?;
         let (outputs, (low, high)) =
@@ -80,29 +136,32 @@ impl<'a> Task<'a> {
             (None, Loss::CrossEntropy | Loss::SigmoidSquared) if unscaled => {
                 Err(Error::Range { user: "a sigmoid output", low, high })
             }
-            _ => self.validation.map_or(Ok(()), |validation| validation.check(architecture)),
+            _ => Ok(()),
         }
     }
 
-    /// The examples at `indices`, with noise from `seed`.
-    pub(crate) fn batch(
-        &self,
-        architecture: &Architecture,
-        indices: &'a [usize],
-        seed: u64,
-    ) -> Drawn<'a> {
-        let targets =
-            if self.labels.is_some() { architecture.output() } else { self.examples.shape() };
-        Drawn { task: *self, indices, seed, targets: targets.values() }
+    fn write(&self, index: usize, rng: &mut Generator, input: &mut [f32], target: &mut [f32]) {
+        let mut corrupt = |clean: &mut [f32]| {
+            self.examples.write(index, clean).expect("samplers draw from the task's own examples");
+            self.noise.apply(rng, clean, input);
+        };
+        match self.labels {
+            None => corrupt(target),
+            Some(labels) => {
+                corrupt(&mut vec![0.0; self.examples.shape().values()]);
+                target.fill(0.0);
+                target[labels[index]] = 1.0;
+            }
+        }
     }
 }
 
 /// A batch that is gathered and corrupted as the engine asks for it.
 pub(crate) struct Drawn<'a> {
-    task: Task<'a>,
+    origin: Origin<'a>,
     indices: &'a [usize],
     seed: u64,
-    targets: usize,
+    widths: (usize, usize),
 }
 
 impl Batch for Drawn<'_> {
@@ -111,24 +170,15 @@ impl Batch for Drawn<'_> {
     }
 
     fn widths(&self) -> (usize, usize) {
-        (self.task.examples.shape().values(), self.targets)
+        self.widths
     }
 
     fn write(&self, position: usize, input: &mut [f32], target: &mut [f32]) {
-        let (Task { examples, labels, noise, .. }, index) = (self.task, self.indices[position]);
         // A generator for each position, so that it does not matter which thread comes first.
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed.wrapping_add(position as u64));
-        let mut corrupt = |clean: &mut [f32]| {
-            examples.write(index, clean).expect("samplers draw from the task's own examples");
-            noise.apply(&mut rng, clean, input);
-        };
-        match labels {
-            None => corrupt(target),
-            Some(labels) => {
-                corrupt(&mut vec![0.0; examples.shape().values()]);
-                target.fill(0.0);
-                target[labels[index]] = 1.0;
-            }
+        let mut rng = Generator::seed_from_u64(self.seed.wrapping_add(position as u64));
+        match self.origin {
+            Origin::Stored(stored) => stored.write(self.indices[position], &mut rng, input, target),
+            Origin::Custom(source) => source.write(self.indices[position], &mut rng, input, target),
         }
     }
 }

@@ -4,6 +4,7 @@ use limpid_drift::{
     Adwin, AutoCusum, AutoPageHinkley, Cusum, Detector, Direction, Error, PageHinkley, PaperCusum,
     Wstd,
 };
+use serde::{Deserialize, Serialize};
 
 /// A detector, and the loss that it watches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,26 +25,56 @@ impl Watch {
         signal: Signal::BatchLoss,
     };
 
-    pub(crate) fn start(self) -> Result<Box<dyn Detector + Send>, Error> {
+    pub(crate) fn start(self) -> Result<Watcher, Error> {
         use DriftDetector as Kind;
         let way = self.direction;
         Ok(match self.detector {
-            Kind::PaperCusum { alpha, lambda } => Box::new(PaperCusum::new(alpha, lambda, way)?),
+            Kind::PaperCusum { alpha, lambda } => {
+                Watcher::PaperCusum(PaperCusum::new(alpha, lambda, way)?)
+            }
             Kind::PageHinkley { slack, threshold } => {
-                Box::new(PageHinkley::new(slack, threshold, way)?)
+                Watcher::PageHinkley(PageHinkley::new(slack, threshold, way)?)
             }
             Kind::Cusum { level, slack, threshold } => {
-                Box::new(Cusum::new(level, slack, threshold, way)?)
+                Watcher::Cusum(Cusum::new(level, slack, threshold, way)?)
             }
-            Kind::AutoCusum { interval, shift } => Box::new(AutoCusum::new(interval, shift, way)?),
+            Kind::AutoCusum { interval, shift } => {
+                Watcher::AutoCusum(AutoCusum::new(interval, shift, way)?)
+            }
             Kind::AutoPageHinkley { interval, shift } => {
-                Box::new(AutoPageHinkley::new(interval, shift, way)?)
+                Watcher::AutoPageHinkley(AutoPageHinkley::new(interval, shift, way)?)
             }
-            Kind::Adwin { delta, clock } => Box::new(Adwin::new(delta, clock, way)?),
+            Kind::Adwin { delta, clock } => Watcher::Adwin(Adwin::new(delta, clock, way)?),
             Kind::Wstd { significance, recent, older } => {
-                Box::new(Wstd::new(significance, recent, older, way)?)
+                Watcher::Wstd(Wstd::new(significance, recent, older, way)?)
             }
         })
+    }
+}
+
+/// A [`DriftDetector`] at work. Unlike a trait object, it can be saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Watcher {
+    PaperCusum(PaperCusum),
+    PageHinkley(PageHinkley),
+    Cusum(Cusum),
+    AutoCusum(AutoCusum),
+    AutoPageHinkley(AutoPageHinkley),
+    Adwin(Adwin),
+    Wstd(Wstd),
+}
+
+impl Watcher {
+    pub(crate) fn detector(&mut self) -> &mut dyn Detector {
+        match self {
+            Self::PaperCusum(detector) => detector,
+            Self::PageHinkley(detector) => detector,
+            Self::Cusum(detector) => detector,
+            Self::AutoCusum(detector) => detector,
+            Self::AutoPageHinkley(detector) => detector,
+            Self::Adwin(detector) => detector,
+            Self::Wstd(detector) => detector,
+        }
     }
 }
 
