@@ -1,6 +1,8 @@
 //! The description of a model, which every interpreter reads.
 
+use crate::description::Description;
 use crate::{Activation, Conv, Error, Loss, Scale, Shape};
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// One matrix of parameters, and what is done with it.
@@ -54,7 +56,8 @@ impl Layer {
 }
 
 /// A chain of layers, all convolutional or all dense, and a loss.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Description", into = "Description")]
 pub struct Architecture {
     layers: Vec<Layer>,
     loss: Loss,
@@ -153,7 +156,7 @@ impl Architecture {
     }
 }
 
-fn check_sizes<'a>(
+pub(crate) fn check_sizes<'a>(
     depth: usize,
     mut sizes: impl Iterator<Item = &'a usize> + Clone,
 ) -> Result<(), Error> {

@@ -15,6 +15,7 @@
 //! ```
 
 mod architecture;
+mod description;
 mod engine;
 mod error;
 mod network;

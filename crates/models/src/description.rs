@@ -1,0 +1,106 @@
+//! An [`Architecture`] as it is stored. Saved models depend on these names: add, never rename.
+
+use crate::{Activation, Architecture, Error, Layer, Loss, Scale, Shape};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Description {
+    #[serde(flatten)]
+    layers: Layers,
+    #[serde(with = "LossName")]
+    loss: Loss,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Layers {
+    Conv {
+        #[serde(with = "ShapeFields")]
+        image: Shape,
+        widths: Vec<usize>,
+    },
+    Dense {
+        inputs: usize,
+        layers: Vec<DenseLayer>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct DenseLayer {
+    units: usize,
+    #[serde(with = "ActivationName")]
+    activation: Activation,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Shape")]
+struct ShapeFields {
+    channels: usize,
+    height: usize,
+    width: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Loss", rename_all = "snake_case")]
+enum LossName {
+    CrossEntropy,
+    SigmoidSquared,
+    Squared,
+    Softmax,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Activation", rename_all = "snake_case")]
+enum ActivationName {
+    Identity,
+    Relu,
+    Sigmoid,
+}
+
+impl From<Architecture> for Description {
+    fn from(architecture: Architecture) -> Self {
+        let all = architecture.layers();
+        let layers = match all[0] {
+            Layer::Conv(_) => {
+                let deepest = all
+                    .iter()
+                    .take_while(
+                        |layer| matches!(layer, Layer::Conv(conv) if conv.scale == Scale::Down),
+                    )
+                    .count();
+                let widths = all[..=deepest].iter().map(|layer| layer.output().channels).collect();
+                Layers::Conv { image: architecture.input(), widths }
+            }
+            Layer::Dense { inputs, .. } => {
+                let dense = |layer: &Layer| match *layer {
+                    Layer::Dense { units, activation, .. } => {
+                        Some(DenseLayer { units, activation })
+                    }
+                    _ => None,
+                };
+                Layers::Dense { inputs, layers: all.iter().filter_map(dense).collect() }
+            }
+        };
+        Self { layers, loss: architecture.loss() }
+    }
+}
+
+impl TryFrom<Description> for Architecture {
+    type Error = Error;
+
+    fn try_from(Description { layers, loss }: Description) -> Result<Self, Error> {
+        match layers {
+            Layers::Conv { image, widths } => Self::conv(image, &widths, loss),
+            Layers::Dense { inputs, layers } => {
+                let widths: Vec<_> =
+                    [inputs].into_iter().chain(layers.iter().map(|layer| layer.units)).collect();
+                crate::architecture::check_sizes(layers.len(), widths.iter())?;
+                let dense =
+                    |(&inputs, &DenseLayer { units, activation }): (&usize, &DenseLayer)| {
+                        Layer::Dense { inputs, units, activation }
+                    };
+                Self::checked(widths.iter().zip(&layers).map(dense).collect(), loss)
+            }
+        }
+    }
+}

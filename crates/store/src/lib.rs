@@ -1,0 +1,11 @@
+#![doc = include_str!("../README.md")]
+
+mod atomic;
+mod error;
+mod model;
+mod state;
+
+pub use atomic::{Durability, write_atomically};
+pub use error::Error;
+pub use model::ModelFile;
+pub use state::StateFormat;
