@@ -1,0 +1,42 @@
+//! A module for each subcommand.
+
+mod info;
+mod train;
+
+use crate::console::Console;
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+use std::io::Write;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Train a model on images or on a table, and save it
+    Train(train::Train),
+    /// Describe a model file
+    Info(info::Info),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  limpid completions bash >> ~/.bash_completion")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Train(command) => command.run(console),
+            Self::Info(command) => command.run(console),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut crate::Arguments::command(),
+                    "limpid",
+                    &mut script,
+                );
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Keeping the user's files safe from our output.
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Overwrite {
+    /// Replace files that exist. Inputs are never replaced
+    #[arg(long, short)]
+    force: bool,
+}
+
+/// Says which paths may be written. Ask it before the work starts.
+pub(crate) struct Guard {
+    inputs: HashSet<PathBuf>,
+    force: bool,
+}
+
+impl Overwrite {
+    /// A guard over `inputs`: every file that the run reads, its model included.
+    pub(crate) fn guard(self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Guard {
+        let inputs = inputs.into_iter().filter_map(|path| path.as_ref().canonicalize().ok());
+        Guard { inputs: inputs.collect(), force: self.force }
+    }
+}
+
+impl Guard {
+    /// Refuses a path that is taken.
+    pub(crate) fn check(&self, path: &Path) -> Result<()> {
+        let Ok(real) = path.canonicalize() else { return Ok(()) };
+        if self.inputs.contains(&real) {
+            bail!("{} is an input, and inputs are never replaced; write elsewhere", path.display());
+        } else if !real.is_file() {
+            bail!("{} is a folder or a device; name a file", path.display());
+        } else if !self.force {
+            bail!("{} exists; give --force to replace it", path.display());
+        }
+        Ok(())
+    }
+
+    /// Checks `path` and makes its folder, so that a long run does not fail at its end.
+    pub(crate) fn prepare(&self, path: &Path) -> Result<()> {
+        self.check(path)?;
+        prepare_folder(path.parent().unwrap_or(path))
+    }
+}
+
+/// Makes `folder` if need be, and makes sure that it takes files.
+pub(crate) fn prepare_folder(folder: &Path) -> Result<()> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    std::fs::create_dir_all(folder)
+        .and_then(|()| tempfile::tempfile_in(folder).map(drop))
+        .with_context(|| format!("cannot write in {}", folder.display()))
+}

@@ -1,0 +1,4 @@
+//! The real program, run on files that each test makes.
+
+mod general;
+mod support;
