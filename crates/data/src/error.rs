@@ -22,6 +22,14 @@ pub enum Error {
         /// Values in an example.
         each: usize,
     },
+    /// The values do not fill one page.
+    #[error("{values} values do not make a page of {shape}")]
+    PageSize {
+        /// Values given.
+        values: usize,
+        /// The page's shape.
+        shape: crate::Shape,
+    },
     /// An example holds a NaN or an infinity.
     #[error("example {0} (counting from 0) holds a value that is not finite")]
     NotFinite(usize),
@@ -48,7 +56,7 @@ pub enum Error {
     Noise(crate::Noise),
 }
 
-/// Why a file cannot be read.
+/// Why a file cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {

@@ -3,6 +3,7 @@
 mod error;
 mod examples;
 pub mod idx;
+pub mod image;
 mod noise;
 pub mod npy;
 pub mod table;
