@@ -1,13 +1,16 @@
-//! IDX files of bytes, the format of MNIST. A name that ends in `.gz` is decompressed.
+//! IDX files of bytes, the format of MNIST. They may be gzipped.
 
 use crate::error::in_file;
 use crate::{Error, Examples, Labelled, Problem, Shape};
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 /// The most bytes of data that a file may promise.
 const MOST_BYTES: u64 = 1 << 34;
+
+/// How a gzipped file starts.
+pub(crate) const GZIP: [u8; 2] = [0x1F, 0x8B];
 
 /// Reads grey images from one file and their labels from another.
 pub fn read_labelled(images: &Path, labels: &Path) -> Result<Labelled, Error> {
@@ -27,12 +30,11 @@ pub fn read_images(path: &Path) -> Result<Examples, Error> {
 }
 
 fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Vec<u8>), Problem> {
-    let file = BufReader::new(File::open(path)?);
-    let mut reader: Box<dyn Read> = match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("gz") => {
-            Box::new(flate2::bufread::MultiGzDecoder::new(file))
-        }
-        _ => Box::new(file),
+    let mut file = BufReader::new(File::open(path)?);
+    let mut reader: Box<dyn Read> = if file.fill_buf()?.starts_with(&GZIP) {
+        Box::new(flate2::bufread::MultiGzDecoder::new(file))
+    } else {
+        Box::new(file)
     };
     let mut word = || {
         let mut bytes = [0; 4];

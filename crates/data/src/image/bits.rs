@@ -53,7 +53,7 @@ impl Endian {
 impl Layout {
     /// Whether a file gives a sample fewer bits than memory does.
     pub(super) fn is_packed(self) -> bool {
-        usize::from(self.bits) != 8 * self.kind.size()
+        self.bits != self.kind.bits()
     }
 
     /// Bytes in a row of a plane, in a file.
@@ -87,7 +87,7 @@ impl Layout {
 
 impl Page {
     /// Fills the page from `source`, which holds its samples unpacked and in `order`.
-    pub(super) fn fill(&mut self, source: &mut impl Read, order: Endian) -> Result<()> {
+    pub(super) fn fill(&mut self, source: &mut dyn Read, order: Endian) -> Result<()> {
         let size = self.layout().kind.size();
         source.read_exact(self.bytes_mut())?;
         order.convert(self.bytes_mut(), size);

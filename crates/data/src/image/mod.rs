@@ -3,7 +3,9 @@
 //! An [`ImageFile`] is a list of [`Page`]s and whatever it takes to write them back in the form
 //! in which they were read. The format is told from the content, whatever the file's name.
 
+mod array;
 mod bits;
+mod jpeg;
 mod limits;
 mod page;
 mod palette;
@@ -11,7 +13,6 @@ mod png;
 mod sample;
 mod tiff;
 mod view;
-mod ycbcr;
 
 pub use page::Page;
 pub use sample::Scale;
@@ -23,6 +24,9 @@ use page::Layout;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
+
+/// The fastest level that fits its code to the data. Level 1 makes noisy samples larger.
+const DEFLATE_LEVEL: flate2::Compression = flate2::Compression::new(2);
 
 /// The pages of a file, with its format and metadata.
 #[derive(Clone, Debug)]
@@ -37,7 +41,9 @@ pub struct ImageFile {
 #[derive(Clone, Debug)]
 enum Form {
     Png(png::Form),
+    Jpeg(jpeg::Form),
     Tiff(tiff::Form),
+    Array(array::Form),
 }
 
 /// What the formats read from.
@@ -63,7 +69,11 @@ impl ImageFile {
                 [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
                     tiff::read(source, allowance).map(|(pages, form)| (pages, Form::Tiff(form)))?
                 }
-                _ => return Err(Problem::Format("not a PNG, JPEG, TIFF, IDX or .npy file".into())),
+                [0xFF, 0xD8, 0xFF, ..] => {
+                    jpeg::read(source, allowance).map(|(pages, form)| (pages, Form::Jpeg(form)))?
+                }
+                _ => array::read(source, allowance)
+                    .map(|(pages, form)| (pages, Form::Array(form)))?,
             };
             Ok(Self { layouts: pages.iter().map(Page::layout).collect(), pages, form })
         })
@@ -106,7 +116,9 @@ impl ImageFile {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         match &self.form {
             Form::Png(form) => form.write(&self.pages, &mut out)?,
+            Form::Jpeg(form) => form.write(&self.pages[0], &mut out)?,
             Form::Tiff(form) => form.write(&self.pages, &mut out)?,
+            Form::Array(form) => form.write(&self.pages, &mut out)?,
         }
         Ok(out.flush()?)
     }

@@ -38,8 +38,7 @@ pub(super) enum Arrangement {
 impl Layout {
     /// Interleaved colours, which use all their bits.
     pub(super) fn new(shape: Shape, kind: Kind) -> Self {
-        let bits = 8 * kind.size() as u8;
-        Self { shape, extras: 0, kind, bits, arrangement: Arrangement::Interleaved }
+        Self { shape, extras: 0, kind, bits: kind.bits(), arrangement: Arrangement::Interleaved }
     }
 
     pub(super) fn per_pixel(self) -> usize {

@@ -67,7 +67,11 @@ impl Kind {
     }
 
     fn has(self, bits: u64) -> bool {
-        8 * self.size() as u64 == bits
+        bits == self.bits().into()
+    }
+
+    pub(super) fn bits(self) -> u8 {
+        8 * self.size() as u8
     }
 
     /// Bytes in a sample.

@@ -118,7 +118,7 @@ impl Directory {
                 if page.layout() != Layout::new(page.shape(), Kind::U8) {
                     return Err(unsupported("this form of YCbCr"));
                 }
-                page.bytes_mut().chunks_mut(3).for_each(crate::image::ycbcr::to_rgb);
+                page.bytes_mut().chunks_mut(3).for_each(ycbcr_to_rgb);
             }
             _ => return Ok(page),
         }
@@ -168,4 +168,11 @@ impl Directory {
         };
         frames.unwrap_or(1).max(1)
     }
+}
+
+fn ycbcr_to_rgb(pixel: &mut [u8]) {
+    let (y, cb, cr) =
+        (f32::from(pixel[0]), f32::from(pixel[1]) - 128.0, f32::from(pixel[2]) - 128.0);
+    let rgb = [y + 1.402 * cr, y - 0.344_136 * cb - 0.714_136 * cr, y + 1.772 * cb];
+    pixel.copy_from_slice(&rgb.map(|value| (value + 0.5) as u8));
 }

@@ -4,9 +4,9 @@
 use super::directory::{self, Dialect, Directory, LONG, SHORT};
 use super::{Form, tag};
 use crate::Problem;
-use crate::image::Sink;
 use crate::image::bits::Endian;
 use crate::image::page::{Layout, Page};
+use crate::image::{DEFLATE_LEVEL, Sink};
 use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use std::io::{self, Write};
@@ -16,9 +16,6 @@ const STRIP_BYTES: usize = 1 << 18;
 
 /// Strips that are compressed side by side.
 const STRIPS_AT_ONCE: usize = 32;
-
-/// The fastest level that fits its code to the data. Level 1 makes noisy samples larger.
-const DEFLATE_LEVEL: u32 = 2;
 
 impl Form {
     pub(in crate::image) fn write(
@@ -134,7 +131,7 @@ fn deflate(layout: Layout, rows: &[u8], order: Endian) -> io::Result<Vec<u8>> {
         let differences = differences(layout, bytemuck::cast_slice(rows), u16::wrapping_sub);
         layout.store(bytemuck::cast_slice(&differences), order, &mut stored);
     }
-    let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(DEFLATE_LEVEL));
+    let mut encoder = ZlibEncoder::new(Vec::new(), DEFLATE_LEVEL);
     encoder.write_all(&stored)?;
     encoder.finish()
 }

@@ -1,0 +1,155 @@
+//! JPEG files. Pixels stay as they are stored, and the EXIF block that turns them goes with them.
+
+use super::limits::Allowance;
+use super::page::{Layout, Page};
+use super::sample::Kind;
+use super::{Sink, Source, tiff};
+use crate::{Problem, Shape};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::Read;
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+const QUALITY: u8 = 95;
+
+/// A block of 64 pixels takes at least a bit, and stands for up to four channels.
+const BEST_RATIO: u64 = 64 * 8 * 4;
+
+const START: [u8; 2] = [0xFF, 0xD8];
+const SCAN: u8 = 0xDA;
+const JFIF: u8 = 0xE0;
+const EXIF: u8 = 0xE1;
+const ICC: u8 = 0xE2;
+const ADOBE: u8 = 0xEE;
+const COMMENT: u8 = 0xFE;
+
+/// A JPEG file as it was read.
+#[derive(Clone, Debug)]
+pub(super) struct Form {
+    file: Vec<u8>,
+    /// Of the page as it was read.
+    fingerprint: u64,
+}
+
+pub(super) fn read(
+    mut source: Source,
+    mut allowance: Allowance,
+) -> Result<(Vec<Page>, Form), Problem> {
+    let mut file = Vec::new();
+    source.read_to_end(&mut file)?;
+    let (segments, scans) = split(&file)?;
+    let exif = segments.iter().find_map(|segment| segment.payload(EXIF, b"Exif\0\0"));
+    let view = exif.map(tiff::exif_view).unwrap_or_default();
+
+    // Only a strict decoder tells of missing pixels. It gets a tidy copy, since it would also
+    // object to harmless things, such as padding between segments.
+    let mut tidy = START.to_vec();
+    let needed =
+        segments.iter().filter(|segment| segment.marker() == JFIF || !segment.is_metadata());
+    needed.for_each(|segment| tidy.extend_from_slice(segment.0));
+    tidy.extend_from_slice(scans);
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&tidy), options);
+    decoder.decode_headers().map_err(unreadable)?;
+    let colours = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => ColorSpace::Luma,
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) => ColorSpace::CMYK,
+        _ => ColorSpace::RGB,
+    };
+    decoder.set_options(options.jpeg_set_out_colorspace(colours));
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let layout = Layout::new(Shape { channels: colours.num_components(), height, width }, Kind::U8);
+    allowance.claim(layout, 1, BEST_RATIO)?;
+
+    let mut page = Page::blank(layout, view)?;
+    decoder.decode_into(page.bytes_mut()).map_err(unreadable)?;
+    if colours == ColorSpace::CMYK {
+        // JPEG stores inks inverted. The encoder inverts them again.
+        page.bytes_mut().iter_mut().for_each(|ink| *ink = !*ink);
+    }
+    let fingerprint = fingerprint(&page);
+    Ok((vec![page], Form { file, fingerprint }))
+}
+
+impl Form {
+    pub(super) fn write(&self, page: &Page, out: &mut dyn Sink) -> Result<(), Problem> {
+        if fingerprint(page) == self.fingerprint {
+            // Encoding it again could only do harm.
+            return Ok(out.write_all(&self.file)?);
+        }
+        let Shape { channels, height, width } = page.shape();
+        let colours = match channels {
+            1 => ColorType::Luma,
+            3 => ColorType::Rgb,
+            _ => ColorType::Cmyk,
+        };
+        let mut fresh = Vec::new();
+        let mut encoder = Encoder::new(&mut fresh, QUALITY);
+        encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
+        encoder
+            .encode(page.bytes(), width as u16, height as u16, colours)
+            .map_err(|error| Problem::Format(error.to_string()))?;
+
+        let (old, (new, scans)) = (split(&self.file)?.0, split(&fresh)?);
+        // The index of further pictures, such as previews and gain maps, goes with them.
+        let kept = old.iter().filter(|s| s.is_metadata() && s.payload(ICC, b"MPF\0").is_none());
+        out.write_all(&START)?;
+        for segment in kept.chain(new.iter().filter(|segment| !segment.is_metadata())) {
+            out.write_all(segment.0)?;
+        }
+        Ok(out.write_all(scans)?)
+    }
+}
+
+fn fingerprint(page: &Page) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(page.bytes())
+}
+
+/// A marker, a length and a payload.
+struct Segment<'a>(&'a [u8]);
+
+impl<'a> Segment<'a> {
+    fn marker(&self) -> u8 {
+        self.0[1]
+    }
+
+    /// Adobe's segment is not: it says how the colours are coded.
+    fn is_metadata(&self) -> bool {
+        matches!(self.marker(), 0xE0..=0xEF | COMMENT) && self.marker() != ADOBE
+    }
+
+    /// What follows `signature`, if this is a segment of that kind.
+    fn payload(&self, marker: u8, signature: &[u8]) -> Option<&'a [u8]> {
+        self.0.get(4..)?.strip_prefix(signature).filter(|_| self.marker() == marker)
+    }
+}
+
+/// The segments before the first scan, and the rest of the file.
+fn split(file: &[u8]) -> Result<(Vec<Segment<'_>>, &[u8]), Problem> {
+    let (mut segments, mut rest) = (Vec::new(), file.get(START.len()..).unwrap_or_default());
+    loop {
+        match *rest {
+            [0xFF, SCAN, ..] => return Ok((segments, rest)),
+            [0xFF, 0xC0..=0xCF | 0xDB..=0xFE, high, low, ..] => {
+                let len = 2 + usize::from(u16::from_be_bytes([high, low]));
+                segments.push(Segment(rest.split_off(..len).ok_or(Problem::Cut)?));
+            }
+            [_, ref after @ ..] => rest = after,
+            [] => return Err(Problem::Cut),
+        }
+    }
+}
+
+fn unreadable(error: DecodeErrors) -> Problem {
+    if error.is_recoverable_eof() {
+        return Problem::Cut;
+    }
+    Problem::Format(format!("a JPEG file that we cannot decode: {}", error.to_string().trim()))
+}
