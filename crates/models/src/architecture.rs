@@ -1,7 +1,7 @@
 //! The description of a model, which every interpreter reads.
 
 use crate::description::Description;
-use crate::{Activation, Conv, Error, Loss, Scale, Shape};
+use crate::{Activation, Conv, Error, Level, Loss, Role, Scale, Shape, Spec, Stage, unet};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -9,9 +9,12 @@ use std::ops::Range;
 ///
 /// The matrix is row-major, with a column for each filter or unit. Its last row is the bias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Layer {
     /// A 3x3 convolution, followed by ReLU unless it is the last layer.
     Conv(Conv),
+    /// A convolution of a residual U-Net.
+    UNet(Stage),
     /// A fully connected layer.
     Dense {
         /// Values that it reads.
@@ -28,6 +31,7 @@ impl Layer {
     pub fn input(&self) -> Shape {
         match *self {
             Self::Conv(conv) => conv.input,
+            Self::UNet(stage) => stage.input,
             Self::Dense { inputs, .. } => Shape::flat(inputs),
         }
     }
@@ -36,13 +40,17 @@ impl Layer {
     pub fn output(&self) -> Shape {
         match *self {
             Self::Conv(conv) => conv.output,
+            Self::UNet(stage) => stage.output,
             Self::Dense { units, .. } => Shape::flat(units),
         }
     }
 
     /// The rows and columns of its matrix.
     pub fn matrix(&self) -> (usize, usize) {
-        (self.taps() * self.input().channels + 1, self.output().channels)
+        match self {
+            Self::UNet(stage) => (self.taps() * stage.channels() + 1, stage.filters()),
+            _ => (self.taps() * self.input().channels + 1, self.output().channels),
+        }
     }
 
     /// The size of its matrix.
@@ -51,16 +59,32 @@ impl Layer {
     }
 
     pub(crate) fn taps(&self) -> usize {
-        if matches!(self, Self::Conv(_)) { 9 } else { 1 }
+        match self {
+            Self::Conv(_) => 9,
+            Self::UNet(stage) => stage.side().pow(2),
+            Self::Dense { .. } => 1,
+        }
     }
 }
 
-/// A chain of layers, all convolutional or all dense, and a loss.
+/// A list of layers, all of one kind, and a loss.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Description", into = "Description")]
 pub struct Architecture {
     layers: Vec<Layer>,
     loss: Loss,
+}
+
+/// How a convolutional model's output depends on its input.
+///
+/// Cut a tile out of an image at multiples of `period`. Further than `margin` from the cuts, its
+/// output is the image's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reach {
+    /// A whole number of periods.
+    pub margin: usize,
+    /// The side of the model's coarsest pixel.
+    pub period: usize,
 }
 
 impl Architecture {
@@ -84,6 +108,23 @@ impl Architecture {
             [image.channels, image.height, image.width].iter().chain(widths),
         )?;
         Self::checked(conv_layers(image, widths), loss)
+    }
+
+    /// A residual U-Net for images of any size. It gives its input plus a correction.
+    ///
+    /// It has up to 8 `levels` of up to 32 blocks each. [`Role`] says what the layers do.
+    pub fn unet(image: Shape, levels: &[Level], loss: Loss) -> Result<Self, Error> {
+        let sizes = [&image.channels, &image.height, &image.width];
+        check_sizes(
+            levels.len(),
+            sizes.into_iter().chain(levels.iter().map(|level| &level.width)),
+        )?;
+        if levels.len() > Level::MOST
+            || levels.iter().any(|level| level.blocks > Level::MOST_BLOCKS)
+        {
+            return Err(Error::TooDeep);
+        }
+        Self::checked(unet::layers(image, levels), loss)
     }
 
     /// A dense network. `widths` run from the input to the output.
@@ -135,10 +176,55 @@ impl Architecture {
     pub fn check_input(&self, found: Shape) -> Result<(), Error> {
         let expected = self.input();
         let fits = match self.layers[0] {
-            Layer::Conv(_) => found == expected,
             Layer::Dense { .. } => found.values() == expected.values(),
+            _ => found == expected,
         };
         if fits { Ok(()) } else { Err(Error::Shape { expected, found }) }
+    }
+
+    /// Its kind and widths.
+    pub fn spec(&self) -> Spec {
+        let widths = self.layers.iter().map(|layer| layer.output().channels);
+        match self.layers[0] {
+            Layer::Conv(_) => {
+                let pools = |layer: &&Layer| matches!(layer, Layer::Conv(conv) if conv.scale == Scale::Down);
+                Spec::Conv(widths.take(self.layers.iter().filter(pools).count() + 1).collect())
+            }
+            Layer::UNet(_) => Spec::UNet(unet::levels(&self.layers)),
+            Layer::Dense { inputs, .. } => {
+                Spec::Dense([inputs].into_iter().chain(widths).collect())
+            }
+        }
+    }
+
+    /// The same model for images of another size. A dense model has only its own.
+    pub fn resized(&self, height: usize, width: usize) -> Result<Self, Error> {
+        let (expected, found) = (self.input(), Shape { height, width, ..self.input() });
+        match self.layers[0] {
+            _ if found == expected => Ok(self.clone()),
+            Layer::Dense { .. } => Err(Error::Shape { expected, found }),
+            _ => self.spec().architecture(found, self.loss),
+        }
+    }
+
+    /// How an output pixel depends on the image. `None` for a dense model.
+    pub fn reach(&self) -> Option<Reach> {
+        // From the output back, in pixels of the image. No image is as large as the cap.
+        let (mut halvings, mut margin, mut period) = (0, 0_usize, 1);
+        for layer in self.layers.iter().rev() {
+            let (to_kernel, to_input) = match *layer {
+                Layer::Conv(Conv { scale: Scale::Down, .. }) => (-1, 0),
+                Layer::Conv(Conv { scale: Scale::Up, .. }) => (0, 1),
+                Layer::UNet(Stage { role: Role::Enter | Role::Down, .. }) => (0, -1),
+                Layer::UNet(Stage { role: Role::Up | Role::Leave, .. }) => (1, 0),
+                Layer::Dense { .. } => return None,
+                _ => (0, 0),
+            };
+            let pixel = 1 << i32::min(halvings + to_kernel, 20);
+            margin = margin.next_multiple_of(pixel) + if layer.taps() > 1 { pixel } else { 0 };
+            (halvings, period) = (halvings + to_kernel + to_input, period.max(pixel));
+        }
+        Some(Reach { margin: margin.next_multiple_of(period), period })
     }
 
     /// The size of all the matrices together.

@@ -1,6 +1,6 @@
 //! An [`Architecture`] as it is stored. Saved models depend on these names: add, never rename.
 
-use crate::{Activation, Architecture, Error, Layer, Loss, Scale, Shape};
+use crate::{Activation, Architecture, Error, Layer, Level, Loss, Shape, Spec};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +18,11 @@ enum Layers {
         #[serde(with = "ShapeFields")]
         image: Shape,
         widths: Vec<usize>,
+    },
+    Unet {
+        #[serde(with = "ShapeFields")]
+        image: Shape,
+        levels: Vec<Level>,
     },
     Dense {
         inputs: usize,
@@ -59,26 +64,21 @@ enum ActivationName {
 
 impl From<Architecture> for Description {
     fn from(architecture: Architecture) -> Self {
-        let all = architecture.layers();
-        let layers = match all[0] {
-            Layer::Conv(_) => {
-                let deepest = all
-                    .iter()
-                    .take_while(
-                        |layer| matches!(layer, Layer::Conv(conv) if conv.scale == Scale::Down),
-                    )
-                    .count();
-                let widths = all[..=deepest].iter().map(|layer| layer.output().channels).collect();
-                Layers::Conv { image: architecture.input(), widths }
-            }
-            Layer::Dense { inputs, .. } => {
+        let (image, all) = (architecture.input(), architecture.layers());
+        let layers = match architecture.spec() {
+            Spec::Conv(widths) => Layers::Conv { image, widths },
+            Spec::UNet(levels) => Layers::Unet { image, levels },
+            Spec::Dense(_) => {
                 let dense = |layer: &Layer| match *layer {
                     Layer::Dense { units, activation, .. } => {
                         Some(DenseLayer { units, activation })
                     }
                     _ => None,
                 };
-                Layers::Dense { inputs, layers: all.iter().filter_map(dense).collect() }
+                Layers::Dense {
+                    inputs: image.channels,
+                    layers: all.iter().filter_map(dense).collect(),
+                }
             }
         };
         Self { layers, loss: architecture.loss() }
@@ -91,6 +91,7 @@ impl TryFrom<Description> for Architecture {
     fn try_from(Description { layers, loss }: Description) -> Result<Self, Error> {
         match layers {
             Layers::Conv { image, widths } => Self::conv(image, &widths, loss),
+            Layers::Unet { image, levels } => Self::unet(image, &levels, loss),
             Layers::Dense { inputs, layers } => {
                 let widths: Vec<_> =
                     [inputs].into_iter().chain(layers.iter().map(|layer| layer.units)).collect();

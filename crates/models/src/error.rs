@@ -5,7 +5,9 @@
 #[non_exhaustive]
 pub enum Error {
     /// The text is not a [`Spec`](crate::Spec).
-    #[error("`{0}` is not a model; write one like `conv:16,8,8` or `dense:784,256,784`")]
+    #[error(
+        "`{0}` is not a model; write one like `unet:32,32,32`, `conv:16,8,8` or `dense:784,256,784`"
+    )]
     Spec(String),
     /// A size is zero, or there are no layers.
     #[error("a model needs at least one layer, and no size may be zero")]
@@ -15,6 +17,9 @@ pub enum Error {
         "the model is too large: it may have 2^28 parameters, and as many values for one example"
     )]
     TooLarge,
+    /// A U-Net has too many levels or blocks.
+    #[error("a U-Net may have 8 levels of 32 blocks")]
+    TooDeep,
     /// A slice has the wrong length.
     #[error("expected {expected} {what}, but got {found}")]
     Length {

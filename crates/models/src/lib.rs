@@ -21,12 +21,15 @@ mod error;
 mod network;
 mod reference;
 mod spec;
+mod unet;
 
-pub use architecture::{Architecture, Layer};
+pub use architecture::{Architecture, Layer, Reach};
 pub use engine::{Batch, Engine, Probe, Rows};
 pub use error::Error;
+pub use limpid_kernels::conv::unet::{Role, Stage};
 pub use limpid_kernels::conv::{Conv, Scale};
 pub use limpid_kernels::{Activation, Isa, Loss, Shape};
 pub use network::Network;
 pub use reference::CandleNetwork;
 pub use spec::Spec;
+pub use unet::Level;

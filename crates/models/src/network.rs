@@ -1,7 +1,7 @@
 //! An architecture with its parameters.
 
 use crate::error::expect_len;
-use crate::{Activation, Architecture, Error, Layer, Loss};
+use crate::{Activation, Architecture, Error, Layer, Loss, unet};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -13,13 +13,19 @@ pub struct Network {
 }
 
 impl Network {
-    /// Glorot-uniform weights drawn from `seed`, and zero biases.
+    /// Uniform weights drawn from `seed`, and zero biases. Their scale is Glorot's, but a U-Net's
+    /// start it near the identity.
     pub fn new(architecture: Architecture, seed: u64) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut parameters = Vec::with_capacity(architecture.parameter_count());
         for layer in architecture.layers() {
             let (rows, columns) = layer.matrix();
-            let limit = (6.0 / (rows - 1 + layer.taps() * columns) as f32).sqrt();
+            let limit = match layer {
+                Layer::UNet(stage) => {
+                    unet::initial_gain(stage.role) * (3.0 / (rows - 1) as f32).sqrt()
+                }
+                _ => (6.0 / (rows - 1 + layer.taps() * columns) as f32).sqrt(),
+            };
             parameters.extend((0..(rows - 1) * columns).map(|_| rng.random_range(-limit..limit)));
             parameters.extend(std::iter::repeat_n(0.0, columns));
         }

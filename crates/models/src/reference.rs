@@ -3,13 +3,16 @@
 //! candle 0.11 gets several gradients wrong. The functions at the end of this file stand in for
 //! those operations, and say what is wrong with each.
 
-use crate::{Activation, Architecture, Conv, Error, Layer, Loss, Network, Scale};
+use crate::{
+    Activation, Architecture, Conv, Error, Layer, Loss, Network, Role, Scale, Shape, Stage,
+};
 use candle_core::{D, DType, Device, Module, Result as TensorResult, Tensor, Var};
 
 /// A [`Network`] as a candle `Module`, with a variable for each layer's matrix.
 ///
 /// It reads a batch of examples in any shape that has the right number of values, and gives
-/// `[batch, channels, height, width]`, or `[batch, units]` from a dense network.
+/// `[batch, channels, height, width]`, or `[batch, units]` from a dense network. A convolutional
+/// network also reads `[batch, channels, height, width]` of any other size.
 #[derive(Clone, Debug)]
 pub struct CandleNetwork {
     architecture: Architecture,
@@ -55,10 +58,14 @@ impl CandleNetwork {
     }
 
     fn logits(&self, inputs: &Tensor) -> TensorResult<Tensor> {
-        let mut values = inputs.clone();
-        for (i, (layer, matrix)) in
-            self.architecture.layers().iter().zip(&self.matrices).enumerate()
-        {
+        let sized = match (inputs.dims(), self.architecture.input()) {
+            (&[_, channels, height, width], input) if channels == input.channels => {
+                self.architecture.resized(height, width).map_err(candle_core::Error::wrap)?
+            }
+            _ => self.architecture.clone(),
+        };
+        let (mut values, mut skips) = (inputs.clone(), Vec::new());
+        for (i, (layer, matrix)) in sized.layers().iter().zip(&self.matrices).enumerate() {
             let rows = layer.matrix().0 - 1;
             let (weights, bias) = (matrix.narrow(0, 0, rows)?, matrix.narrow(0, rows, 1)?);
             values = match *layer {
@@ -66,6 +73,7 @@ impl CandleNetwork {
                     &values.flatten_from(1)?.matmul(&weights)?.broadcast_add(&bias)?,
                     activation,
                 )?,
+                Layer::UNet(stage) => unet_stage(stage, &values, &weights, &bias, &mut skips)?,
                 Layer::Conv(conv) if i + 1 == self.matrices.len() => {
                     convolve(conv, &values, &weights, &bias)?
                 }
@@ -94,17 +102,64 @@ impl Module for CandleNetwork {
 }
 
 fn convolve(conv: Conv, values: &Tensor, weights: &Tensor, bias: &Tensor) -> TensorResult<Tensor> {
-    let (input, filters) = (conv.input, conv.output.channels);
-    let mut values = values.reshape((values.dim(0)?, input.channels, input.height, input.width))?;
-    if conv.scale == Scale::Up {
-        values = upsample(&values)?;
-    }
-    let kernel =
-        weights.reshape((3, 3, input.channels, filters))?.permute((3, 2, 0, 1))?.contiguous()?;
-    let sums =
-        values.conv2d(&kernel, 1, 1, 1, 1)?.broadcast_add(&bias.reshape((filters, 1, 1))?)?;
+    let values = images(values, conv.input)?;
+    let values = if conv.scale == Scale::Up { upsample(&values)? } else { values };
     let (height, width) = conv.positions();
-    sums.narrow(2, 0, height)?.narrow(3, 0, width)
+    filter(&values, 3, weights, bias)?.narrow(2, 0, height)?.narrow(3, 0, width)
+}
+
+/// `skips` holds what later stages will add to: the image, the streams above, and a block's input.
+fn unet_stage(
+    stage: Stage,
+    values: &Tensor,
+    weights: &Tensor,
+    bias: &Tensor,
+    skips: &mut Vec<Tensor>,
+) -> TensorResult<Tensor> {
+    let values = images(values, stage.input)?;
+    let sums = |values: &Tensor| filter(values, stage.side(), weights, bias);
+    let branch = match stage.role {
+        Role::Enter | Role::Down => sums(&fold(&values)?)?,
+        Role::Filter => relu(&sums(&values)?)?,
+        Role::Mix => sums(&values)?,
+        Role::Up | Role::Leave => unfold(&sums(&values)?, stage.output)?,
+    };
+    if matches!(stage.role, Role::Enter | Role::Down | Role::Filter) {
+        skips.push(values);
+        return Ok(branch);
+    }
+    skips.pop().expect("each stage that adds has one that kept") + branch
+}
+
+fn images(values: &Tensor, shape: Shape) -> TensorResult<Tensor> {
+    values.reshape((values.dim(0)?, shape.channels, shape.height, shape.width))
+}
+
+fn filter(values: &Tensor, side: usize, weights: &Tensor, bias: &Tensor) -> TensorResult<Tensor> {
+    let filters = weights.dim(1)?;
+    let kernel = weights.reshape((side, side, (), filters))?.permute((3, 2, 0, 1))?.contiguous()?;
+    values.conv2d(&kernel, side / 2, 1, 1, 1)?.broadcast_add(&bias.reshape((filters, 1, 1))?)
+}
+
+fn fold(values: &Tensor) -> TensorResult<Tensor> {
+    let (batch, channels, height, width) = values.dims4()?;
+    let (rows, columns) = (height.div_ceil(2), width.div_ceil(2));
+    values
+        .pad_with_zeros(2, 0, height % 2)?
+        .pad_with_zeros(3, 0, width % 2)?
+        .reshape((batch, channels, rows, 2, columns, 2))?
+        .permute([0, 3, 5, 1, 2, 4])?
+        .reshape((batch, 4 * channels, rows, columns))
+}
+
+fn unfold(values: &Tensor, to: Shape) -> TensorResult<Tensor> {
+    let (batch, _, rows, columns) = values.dims4()?;
+    values
+        .reshape((batch, 2, 2, to.channels, rows, columns))?
+        .permute([0, 3, 4, 1, 5, 2])?
+        .reshape((batch, to.channels, 2 * rows, 2 * columns))?
+        .narrow(2, 0, to.height)?
+        .narrow(3, 0, to.width)
 }
 
 fn activate(sums: &Tensor, activation: Activation) -> TensorResult<Tensor> {

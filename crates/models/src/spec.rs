@@ -1,16 +1,20 @@
 //! Models as people type them.
 
-use crate::{Activation, Architecture, Error, Loss, Shape};
+use crate::{Activation, Architecture, Error, Level, Loss, Shape};
 use std::fmt;
 use std::str::FromStr;
 
 /// A model's kind and widths, such as `conv:16,8,8` or `dense:784,256,784`.
 ///
-/// Plain `conv` is `conv:16,8,8`, the paper's.
+/// Plain `conv` is `conv:16,8,8`, the paper's. `unet:32,48x3` has two levels; the second has
+/// three blocks instead of two. Plain `unet` is `unet:32,32,32`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Spec {
     /// The widths of [`Architecture::conv`].
     Conv(Vec<usize>),
+    /// The levels of [`Architecture::unet`].
+    UNet(Vec<Level>),
     /// The widths of [`Architecture::dense`], with sigmoid hidden layers.
     Dense(Vec<usize>),
 }
@@ -20,6 +24,7 @@ impl Spec {
     pub fn architecture(&self, image: Shape, loss: Loss) -> Result<Architecture, Error> {
         match self {
             Self::Conv(widths) => Architecture::conv(image, widths, loss),
+            Self::UNet(levels) => Architecture::unet(image, levels, loss),
             Self::Dense(widths) => Architecture::dense(widths, Activation::Sigmoid, loss),
         }
     }
@@ -29,22 +34,37 @@ impl FromStr for Spec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (kind, widths) =
-            text.split_once(':').unwrap_or((text, if text == "conv" { "16,8,8" } else { "" }));
-        match (kind, widths.split(',').map(|width| width.trim().parse()).collect()) {
-            ("conv", Ok(widths)) => Ok(Self::Conv(widths)),
-            ("dense", Ok(widths)) => Ok(Self::Dense(widths)),
-            _ => Err(Error::Spec(text.to_owned())),
-        }
+        let (kind, list) = match text {
+            "conv" => (text, "16,8,8"),
+            "unet" => (text, "32,32,32"),
+            _ => text.split_once(':').unwrap_or_default(),
+        };
+        let number = |text: &str| text.trim().parse().ok();
+        let level = |text: &str| match text.split_once('x') {
+            Some((width, blocks)) => Some(Level { width: number(width)?, blocks: number(blocks)? }),
+            None => Some(Level { width: number(text)?, blocks: Level::USUAL_BLOCKS }),
+        };
+        let spec = match kind {
+            "conv" => list.split(',').map(number).collect::<Option<_>>().map(Self::Conv),
+            "dense" => list.split(',').map(number).collect::<Option<_>>().map(Self::Dense),
+            "unet" => list.split(',').map(level).collect::<Option<_>>().map(Self::UNet),
+            _ => None,
+        };
+        spec.ok_or_else(|| Error::Spec(text.to_owned()))
     }
 }
 
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (kind, widths) = match self {
-            Self::Conv(widths) => ("conv", widths),
-            Self::Dense(widths) => ("dense", widths),
+        let level = |&Level { width, blocks }: &Level| match blocks {
+            Level::USUAL_BLOCKS => width.to_string(),
+            _ => format!("{width}x{blocks}"),
         };
-        write!(f, "{kind}:{}", widths.iter().map(usize::to_string).collect::<Vec<_>>().join(","))
+        let (kind, list): (_, Vec<_>) = match self {
+            Self::Conv(widths) => ("conv", widths.iter().map(usize::to_string).collect()),
+            Self::Dense(widths) => ("dense", widths.iter().map(usize::to_string).collect()),
+            Self::UNet(levels) => ("unet", levels.iter().map(level).collect()),
+        };
+        write!(f, "{kind}:{}", list.join(","))
     }
 }

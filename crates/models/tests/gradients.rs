@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Device, Module, Tensor};
 use limpid_models::{
-    Activation, Architecture, CandleNetwork, Engine, Isa, Loss, Network, Rows, Shape,
+    Activation, Architecture, CandleNetwork, Engine, Isa, Level, Loss, Network, Rows, Shape,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -137,6 +137,16 @@ fn conv(side: usize, width: usize) -> impl Strategy<Value = Architecture> {
     )
 }
 
+fn unet(side: usize, width: usize) -> impl Strategy<Value = Architecture> {
+    let level = (1..=width, 0..=2_usize).prop_map(|(width, blocks)| Level { width, blocks });
+    let losses = select(vec![Loss::CrossEntropy, Loss::Squared]);
+    (1..=3_usize, 1..=side, 1..=side, prop::collection::vec(level, 1..=3), losses).prop_map(
+        |(channels, height, width, levels, loss)| {
+            Architecture::unet(Shape { channels, height, width }, &levels, loss).unwrap()
+        },
+    )
+}
+
 fn dense(width: usize) -> impl Strategy<Value = Architecture> {
     let losses =
         select(vec![Loss::CrossEntropy, Loss::SigmoidSquared, Loss::Squared, Loss::Softmax]);
@@ -169,6 +179,11 @@ proptest! {
     }
 
     #[test]
+    fn unet_engine_equals_the_reference(architecture in unet(27, 12), batch in 1..6_usize, seed: u64) {
+        Case::new(architecture, batch, seed).check_engine();
+    }
+
+    #[test]
     fn dense_engine_equals_the_reference(architecture in dense(70), batch in 1..40_usize, seed: u64) {
         Case::new(architecture, batch, seed).check_engine();
     }
@@ -180,6 +195,11 @@ proptest! {
     #[test]
     fn conv_reference_equals_finite_differences(architecture in conv(7, 2), seed: u64) {
         Case::new(architecture, 2, seed).check_reference();
+    }
+
+    #[test]
+    fn unet_reference_equals_finite_differences(architecture in unet(5, 1), seed: u64) {
+        Case::new(architecture, 1, seed).check_reference();
     }
 
     #[test]
@@ -204,4 +224,28 @@ fn larger_shapes_equal_the_reference() {
         3,
     )
     .check_engine();
+}
+
+#[test]
+fn a_unet_of_many_chunks_and_passes_equals_the_reference() {
+    let levels = [Level { width: 17, blocks: 1 }, Level { width: 24, blocks: 1 }];
+    let image = Shape { channels: 1, height: 45, width: 70 };
+    Case::new(Architecture::unet(image, &levels, Loss::Squared).unwrap(), 5, 1).check_engine();
+}
+
+#[test]
+fn one_engine_serves_images_of_any_size() {
+    for spec in ["conv:5,4", "unet:5,4"] {
+        let image = Shape { channels: 2, height: 6, width: 6 };
+        let spec: limpid_models::Spec = spec.parse().unwrap();
+        let case = Case::new(spec.architecture(image, Loss::Squared).unwrap(), 9, 1);
+        let mut engine = Engine::new(case.network.architecture());
+        for (height, width) in [(4, 9), (1, 1), (17, 19), (6, 6)] {
+            let input = &case.inputs[..2 * height * width];
+            let tensor = Tensor::from_slice(input, (1, 2, height, width), &Device::Cpu).unwrap();
+            let expected = case.reference().forward(&tensor.to_dtype(DType::F64).unwrap()).unwrap();
+            let found = engine.outputs_at(&case.network, height, width, input).unwrap();
+            assert_close(&found, &flat(&expected), 1e-4, Isa::best());
+        }
+    }
 }

@@ -57,13 +57,16 @@ pub struct Recipe {
 impl Recipe {
     /// The default: what reached a good model soonest in our measurements, with nothing to tune.
     ///
-    /// That is SOAP on batches of 32 for a convolutional network, and our SAOSA on batches of 128
+    /// That is SOAP on batches of 32 for a convolutional network and of 12 for a U-Net, and our SAOSA on batches of 128
     /// for a dense one. SAOSA's cost grows with the cube of a layer's inputs, so past 2,048 of
     /// them Adam takes its place. Each rate falls to zero over the budget.
     pub fn fast(architecture: &Architecture) -> Self {
         let (method, batch, warmup_steps) = match architecture.layers() {
             [Layer::Conv(_), ..] => {
                 (Method::Gradient(Config { weight_decay: 0.02, ..Config::soap(0.03) }), 32, 50)
+            }
+            [Layer::UNet(_), ..] => {
+                (Method::Gradient(Config { clip: Some(0.25), ..Config::soap(0.006) }), 12, 50)
             }
             layers if layers.iter().all(|layer| layer.input().values() <= 2048) => {
                 (Method::Saosa, 128, 0)

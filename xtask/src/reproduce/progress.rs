@@ -75,7 +75,7 @@ pub(super) fn run_cost(architecture: &Architecture, recipe: &Recipe, budget: Bud
     let size = architecture.parameter_count() as f64;
     let (example, update) = match architecture.layers()[0] {
         Layer::Conv(conv) => (conv.input.values() as f64 * 2.3e-8, 6e-5),
-        Layer::Dense { .. } => (size * 6e-11, size * 1e-9),
+        _ => (size * 6e-11, size * 1e-9),
     };
     let updates = if recipe.updates == Updates::PerExample { recipe.batch as f64 } else { 1.0 };
     let effort = if recipe.method == Method::Saosa { 2.0 } else { 1.0 };

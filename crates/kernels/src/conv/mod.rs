@@ -10,11 +10,13 @@
 //! | `last` | features to image | Too few filters to fill a vector |
 
 mod features;
+mod filters;
 mod first;
 mod grid;
 mod last;
 mod probe;
 mod transform;
+pub mod unet;
 mod winograd;
 
 use crate::lanes::{Buffer, padded, zeros};
@@ -119,7 +121,7 @@ impl Chain {
             first: self.first.scratch(images),
             middle: self.middle.iter().map(|layer| layer.scratch(images)).collect(),
             products: zeros(
-                self.middle.iter().map(winograd::Weights::products_len).max().unwrap_or(0),
+                self.middle.iter().map(|layer| layer.filters.products_len()).max().unwrap_or(0),
             ),
             last: self.last.scratch(),
         }
@@ -139,7 +141,8 @@ impl Chain {
             self.isa.0,
             self.middle.par_iter_mut().zip(&matrices[1..]).with_min_len(fewest_layers),
         );
-        middle.for_each(|(layer, matrix)| dispatch!(level, simd => layer.load(simd, matrix)));
+        middle
+            .for_each(|(layer, matrix)| dispatch!(level, simd => layer.filters.load(simd, matrix)));
         self.last.load(matrices[self.layers.len() - 1]);
     }
 
@@ -196,7 +199,7 @@ impl Chain {
         for ((layer, scratch), matrix) in
             self.middle.iter().zip(&mut space.middle).zip(&mut matrices[1..])
         {
-            dispatch!(self.isa.0, simd => layer.take_gradient(simd, scratch, matrix));
+            dispatch!(self.isa.0, simd => layer.filters.take_gradient(simd, &mut scratch.gradient, matrix));
         }
         self.last.take_gradient(&mut space.last, matrices[self.layers.len() - 1]);
     }

@@ -1,19 +1,13 @@
 //! A hidden layer: transform tiles of the input, multiply at each point, and transform back.
 
 use super::features::{Features, Place};
+use super::filters::{Filters, Gradient, most_tiles};
 use super::grid::Grid;
 use super::transform::{Plain, Scheme, TILE, Upsampled, both_axes};
-use super::{Conv, Scale, pad_rows, take_rows};
-use crate::lanes::{Buffer, LANES, V, load, padded, spread, store, zeros};
-use crate::tiled::{Product, Write};
+use super::{Conv, Scale};
+use crate::lanes::{Buffer, LANES, V, load, padded, store, zeros};
 use fearless_simd::prelude::*;
 use std::ops::Range;
-
-/// Tiles that go through the three stages together. More would fall out of the cache, and fewer
-/// would not repay loading the weights. Weights that are out of the cache anyway take more.
-fn most_tiles(channels: usize, filters: usize) -> usize {
-    (channels * filters).isqrt().clamp(48, 96) / 2
-}
 
 /// From this many weights at each point, tiles of several images go through together.
 const SHARED_FROM: usize = 1024;
@@ -22,25 +16,13 @@ const MOST_IMAGES: usize = 32;
 #[derive(Debug)]
 pub(super) struct Weights {
     conv: Conv,
-    /// The padded numbers of input channels and of filters.
+    /// The padded number of input channels.
     channels: usize,
-    filters: usize,
-    points: usize,
+    pub filters: Filters,
     /// One image's tiles.
     chunks: Vec<Chunk>,
     /// Images that share a product.
     together: usize,
-    /// Floats from point to point of a chunk's inputs, and of its products.
-    input_stride: usize,
-    product_stride: usize,
-    /// The parameters, with padded rows.
-    matrix: Buffer,
-    /// The taps by filter and padded channel.
-    flipped: Buffer,
-    /// The transformed taps, by point, channel and padded filter.
-    forward: Buffer,
-    /// The same by point, filter and padded channel.
-    backward: Buffer,
 }
 
 /// Some tiles, each named by its first output. Flat lists keep the transforms to one loop.
@@ -57,10 +39,7 @@ struct Chunk {
 pub(super) struct Scratch {
     /// The transformed input by product, point, tile and channel; then its gradient.
     inputs: Buffer,
-    /// The gradient of `Weights::forward`.
-    point_gradient: Buffer,
-    /// The gradient of `Weights::matrix`. Only the bias is kept up to date.
-    gradient: Buffer,
+    pub gradient: Gradient,
 }
 
 /// Calls a method with the scheme and the pooling of this layer.
@@ -82,7 +61,7 @@ impl Weights {
             .flat_map(|y| (0..width).step_by(TILE).map(move |x| [y, x]))
             .collect();
         let (channels, filters) = (padded(conv.input.channels), padded(conv.output.channels));
-        let points = if conv.scale == Scale::Up { 5 * 5 } else { 6 * 6 };
+
         let most = most_tiles(channels, filters);
         let chunk = tiles.len().div_ceil(tiles.len().div_ceil(most));
         let together = if channels * filters < SHARED_FROM {
@@ -103,20 +82,9 @@ impl Weights {
             inputs: places(tiles, channels),
             outputs: places(tiles, filters),
         });
-        Self {
-            conv,
-            channels,
-            filters,
-            points,
-            chunks: chunks.collect(),
-            together,
-            input_stride: spread(together * chunk * channels),
-            product_stride: spread(together * chunk * filters),
-            matrix: zeros((9 * conv.input.channels + 1) * filters),
-            flipped: zeros(9 * conv.output.channels * channels),
-            forward: zeros(points * spread(conv.input.channels * filters)),
-            backward: zeros(points * spread(conv.output.channels * channels)),
-        }
+        let filters =
+            Filters::new(conv.input.channels, conv.output.channels, conv.scale, together * chunk);
+        Self { conv, channels, filters, chunks: chunks.collect(), together }
     }
 
     /// Input pixels from one tile to the next.
@@ -128,60 +96,12 @@ impl Weights {
         self.together
     }
 
-    pub(super) fn products_len(&self) -> usize {
-        self.points * self.product_stride
-    }
-
     pub(super) fn scratch(&self, images: usize) -> Scratch {
+        let products = images.div_ceil(self.together) * self.chunks.len();
         Scratch {
-            inputs: zeros(
-                images.div_ceil(self.together)
-                    * self.chunks.len()
-                    * self.points
-                    * self.input_stride,
-            ),
-            point_gradient: zeros(self.forward.len()),
-            gradient: zeros(self.matrix.len()),
+            inputs: zeros(products * self.filters.inputs_len()),
+            gradient: self.filters.gradient(),
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn load<S: Simd>(&mut self, simd: S, matrix: &[f32]) {
-        let (channels, filters) = (self.conv.input.channels, self.conv.output.channels);
-        pad_rows(&mut self.matrix, matrix, filters);
-        for (taps, flipped) in matrix
-            .chunks_exact(channels * filters)
-            .zip(self.flipped.chunks_exact_mut(filters * self.channels))
-        {
-            for (channel, row) in taps.chunks_exact(filters).enumerate() {
-                for (flipped, &weight) in flipped.chunks_exact_mut(self.channels).zip(row) {
-                    flipped[channel] = weight;
-                }
-            }
-        }
-        let taps = &self.matrix[..9 * channels * self.filters];
-        for (taps, points) in [(taps, &mut self.forward), (&self.flipped[..], &mut self.backward)] {
-            match self.conv.scale {
-                Scale::Up => transform_taps::<S, Upsampled, 4, 5>(simd, taps, points),
-                _ => transform_taps::<S, Plain, 6, 6>(simd, taps, points),
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn take_gradient<S: Simd>(
-        &self,
-        simd: S,
-        scratch: &mut Scratch,
-        matrix: &mut [f32],
-    ) {
-        let taps = &mut scratch.gradient[..9 * self.conv.input.channels * self.filters];
-        match self.conv.scale {
-            Scale::Up => gather_taps::<S, Upsampled, 4, 5>(simd, taps, &scratch.point_gradient),
-            _ => gather_taps::<S, Plain, 6, 6>(simd, taps, &scratch.point_gradient),
-        }
-        scratch.point_gradient.fill(0.0);
-        take_rows(matrix, &mut scratch.gradient, self.conv.output.channels);
     }
 
     #[inline(always)]
@@ -195,7 +115,7 @@ impl Weights {
     ) {
         for ((images, chunk), points) in self
             .products(inputs.len())
-            .zip(scratch.inputs.chunks_exact_mut(self.points * self.input_stride))
+            .zip(scratch.inputs.chunks_exact_mut(self.filters.inputs_len()))
         {
             for (i, input) in inputs[images.clone()].iter().enumerate() {
                 with_scheme!(self.transform_input(
@@ -205,17 +125,7 @@ impl Weights {
                     &mut points[i * chunk.inputs.len() * LANES..]
                 ));
             }
-            Product {
-                batches: self.points,
-                rows: images.len() * chunk.tiles,
-                depth: self.conv.input.channels,
-                columns: self.filters,
-                a: [self.input_stride, self.channels, 1],
-                b: [self.forward.len() / self.points, self.filters],
-                c: [self.product_stride, self.filters],
-                write: Write::Replace,
-            }
-            .run(simd, points, &self.forward, products);
+            self.filters.multiply(simd, images.len() * chunk.tiles, points, products);
             for (i, output) in outputs[images].iter_mut().enumerate() {
                 with_scheme!(self.write_output(
                     simd,
@@ -236,11 +146,10 @@ impl Weights {
         inputs: &mut [Features],
         outputs: &[Features],
     ) {
-        let bias = &mut scratch.gradient[self.matrix.len() - self.filters..];
         inputs.iter_mut().for_each(|input| input.gradients.fill(0.0));
         for ((images, chunk), points) in self
             .products(inputs.len())
-            .zip(scratch.inputs.chunks_exact_mut(self.points * self.input_stride))
+            .zip(scratch.inputs.chunks_exact_mut(self.filters.inputs_len()))
         {
             for (i, output) in outputs[images.clone()].iter().enumerate() {
                 with_scheme!(self.read_gradient(
@@ -248,32 +157,12 @@ impl Weights {
                     chunk,
                     output,
                     &mut products[i * chunk.outputs.len() * LANES..],
-                    bias
+                    self.filters.bias_gradient(&mut scratch.gradient)
                 ));
             }
             let tiles = images.len() * chunk.tiles;
-            Product {
-                batches: self.points,
-                rows: self.conv.input.channels,
-                depth: tiles,
-                columns: self.filters,
-                a: [self.input_stride, 1, self.channels],
-                b: [self.product_stride, self.filters],
-                c: [self.forward.len() / self.points, self.filters],
-                write: Write::Add,
-            }
-            .run(simd, points, products, &mut scratch.point_gradient);
-            Product {
-                batches: self.points,
-                rows: tiles,
-                depth: self.conv.output.channels,
-                columns: self.channels,
-                a: [self.product_stride, self.filters, 1],
-                b: [self.backward.len() / self.points, self.channels],
-                c: [self.input_stride, self.channels],
-                write: Write::Replace,
-            }
-            .run(simd, products, &self.backward, points);
+            self.filters.add_gradient(simd, tiles, points, products, &mut scratch.gradient);
+            self.filters.multiply_back(simd, tiles, products, points);
             for (i, input) in inputs[images].iter_mut().enumerate() {
                 with_scheme!(self.scatter_gradient(
                     simd,
@@ -314,7 +203,7 @@ impl Weights {
         input: &Features,
         inputs: &mut [f32],
     ) {
-        let (stride, values, down) = (self.input_stride, &input.values[..], input.down);
+        let (stride, values, down) = (self.filters.input_stride, &input.values[..], input.down);
         for (i, &place) in chunk.inputs.iter().enumerate() {
             let window = Grid::<_, W, W>::new(
                 &values[self.window_start::<W>(down, place)..],
@@ -340,7 +229,8 @@ impl Weights {
         inputs: &[f32],
         input: &mut Features,
     ) {
-        let (stride, down, gradients) = (self.input_stride, input.down, &mut input.gradients[..]);
+        let (stride, down, gradients) =
+            (self.filters.input_stride, input.down, &mut input.gradients[..]);
         for (i, &place) in chunk.inputs.iter().enumerate() {
             let mut window = Grid::<_, W, W>::new(
                 &mut gradients[self.window_start::<W>(down, place)..],
@@ -360,8 +250,7 @@ impl Weights {
         products: &[f32],
         output: &mut Features,
     ) {
-        let (stride, biases) =
-            (self.product_stride, &self.matrix[self.matrix.len() - self.filters..]);
+        let (stride, biases) = (self.filters.product_stride, self.filters.bias());
         let mut output = output.writer();
         for (i, &[top, left, filter]) in chunk.outputs.iter().enumerate() {
             let points = Grid::<_, P, P>::new(&products[i * LANES..], P * stride, stride);
@@ -382,7 +271,7 @@ impl Weights {
         products: &mut [f32],
         biases: &mut [f32],
     ) {
-        let (stride, output) = (self.product_stride, output.reader());
+        let (stride, output) = (self.filters.product_stride, output.reader());
         for (i, &place) in chunk.outputs.iter().enumerate() {
             let sums = output.tile::<S, POOL>(simd, place);
             let mut points = Grid::<_, P, P>::new(&mut products[i * LANES..], P * stride, stride);
@@ -390,34 +279,5 @@ impl Weights {
             // The point 1 enters every output once, as the bias does.
             store(biases, place[2], load(simd, biases, place[2]) + points.get(simd, 1, 1));
         }
-    }
-}
-
-#[inline(always)]
-fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
-    simd: S,
-    taps: &[f32],
-    points: &mut [f32],
-) {
-    let (len, stride) = (taps.len() / 9, points.len() / (P * P));
-    for at in (0..len).step_by(LANES) {
-        let taps = Grid::<_, 3, 3>::new(&taps[at..], 3 * len, len);
-        let mut points = Grid::<_, P, P>::new(&mut points[at..], P * stride, stride);
-        both_axes!(simd, T::filter, 3 => P, |y, x| taps.get(simd, y, x), |value| points.set(y, x, value));
-    }
-}
-
-/// The transpose of [`transform_taps`].
-#[inline(always)]
-fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
-    simd: S,
-    taps: &mut [f32],
-    points: &[f32],
-) {
-    let (len, stride) = (taps.len() / 9, points.len() / (P * P));
-    for at in (0..len).step_by(LANES) {
-        let mut taps = Grid::<_, 3, 3>::new(&mut taps[at..], 3 * len, len);
-        let points = Grid::<_, P, P>::new(&points[at..], P * stride, stride);
-        both_axes!(simd, T::filter_transposed, P => 3, |y, x| points.get(simd, y, x), |value| taps.set(y, x, value));
     }
 }

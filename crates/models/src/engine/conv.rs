@@ -1,10 +1,11 @@
 //! Convolutional networks: each thread takes an image, or a few, through the whole pass.
 
+use super::kernel::{Kernel, Probing};
 use super::{Batch, Interpreter, Probe, fill_signs};
-use crate::{Architecture, Isa, Layer, Loss};
-use limpid_kernels::conv::{Chain, Workspace};
+use crate::{Architecture, Isa};
+use limpid_kernels::conv::unet::Purpose;
 use limpid_kernels::vector::add_scaled;
-use rand::RngExt;
+
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
@@ -16,33 +17,36 @@ const PROBED_PATCHES: usize = 512;
 const SUMMED_AT_ONCE: usize = 4096;
 
 #[derive(Debug)]
-pub(super) struct ConvEngine {
+pub(super) struct ConvEngine<K: Kernel> {
     isa: Isa,
-    loss: Loss,
-    chain: Chain,
+    /// At the size of the latest images.
+    architecture: Architecture,
+    kernel: K,
+    /// The parameters that the kernel holds, if they were loaded for outputs alone.
+    loaded: Vec<f32>,
     /// One for each thread, made when first needed.
-    workers: Vec<Mutex<Option<Worker>>>,
+    workers: Vec<Mutex<Option<Worker<K>>>>,
     /// A gradient for each shard of the batch.
     shard_gradients: Vec<f32>,
 }
 
 #[derive(Debug)]
-struct Worker {
-    space: Workspace,
+struct Worker<K: Kernel> {
+    purpose: Purpose,
+    space: K::Space,
+    /// Empty until the worker meets a batch.
     input: Vec<f32>,
     target: Vec<f32>,
     logits: Vec<f32>,
 }
 
-impl ConvEngine {
+impl<K: Kernel> ConvEngine<K> {
     pub(super) fn new(architecture: &Architecture, isa: Isa) -> Self {
-        let conv = |layer: &Layer| if let Layer::Conv(conv) = layer { Some(*conv) } else { None };
-        let layers: Vec<_> = architecture.layers().iter().filter_map(conv).collect();
-        let chain = Chain::new(isa, &layers);
         Self {
             isa,
-            loss: architecture.loss(),
-            chain,
+            architecture: architecture.clone(),
+            kernel: K::new(architecture, isa),
+            loaded: Vec::new(),
             workers: Vec::new(),
             shard_gradients: Vec::new(),
         }
@@ -53,35 +57,38 @@ impl ConvEngine {
     fn shard_len(&self, batch: usize) -> usize {
         // Each shard unfolds a gradient of its own, which wide layers want spread over whole passes.
         let whole_passes = self
-            .chain
+            .kernel
             .pass_len()
             .min(batch.div_ceil(2))
-            .max((2 * self.chain.pass_len()).min(batch / 4));
+            .max((2 * self.kernel.pass_len()).min(batch / 4));
         (batch / 8).clamp(1, 8).max(whole_passes).max(batch.div_ceil(64))
     }
 
     fn image_len(&self) -> usize {
-        self.chain.layers()[0].input.values()
+        self.architecture.input().values()
     }
 
     fn prepare(&mut self, parameters: &[f32]) {
-        self.chain.load(parameters);
+        self.kernel.load(parameters);
+        self.loaded.clear();
         self.workers.resize_with(rayon::current_num_threads(), Mutex::default);
     }
 
     /// Lends the calling thread its own worker, whose memory is still in that core's cache.
-    fn with_worker<R>(&self, work: impl FnOnce(&mut Worker) -> R) -> R {
+    fn with_worker<R>(&self, purpose: Purpose, work: impl FnOnce(&mut Worker<K>) -> R) -> R {
         let slot = &self.workers[rayon::current_thread_index().unwrap_or(0) % self.workers.len()];
-        let image = || vec![0.0; self.chain.pass_len() * self.image_len()];
         let new = || Worker {
-            space: self.chain.workspace(),
-            input: image(),
-            target: image(),
-            logits: image(),
+            purpose,
+            space: self.kernel.workspace(purpose),
+            input: Vec::new(),
+            target: Vec::new(),
+            logits: Vec::new(),
         };
         // It is taken out, not held under the lock: `Batch::write` may itself use rayon, or panic.
         let lock = || slot.lock().unwrap_or_else(PoisonError::into_inner);
-        let idle = lock().take();
+        let idle = lock()
+            .take()
+            .filter(|idle| idle.purpose == Purpose::Train || purpose == Purpose::Apply);
         let mut worker = idle.unwrap_or_else(new);
         let result = work(&mut worker);
         *lock() = Some(worker);
@@ -95,21 +102,21 @@ impl ConvEngine {
         losses: &mut [f32],
         gradient: Option<&mut [f32]>,
     ) {
-        self.with_worker(|Worker { space, input, target, logits }| {
-            let (len, pass_len) = (self.image_len(), self.chain.pass_len());
+        let purpose = if gradient.is_some() { Purpose::Train } else { Purpose::Apply };
+        self.with_worker(purpose, |worker| {
+            let (len, pass_len) = (self.image_len(), self.kernel.pass_len());
             for (first, losses) in (first..).step_by(pass_len).zip(losses.chunks_mut(pass_len)) {
-                let [input, target, logits] =
-                    [&mut *input, target, logits].map(|values| &mut values[..losses.len() * len]);
+                let (space, [input, target, logits]) = worker.parts(losses.len() * len);
                 for (position, (input, target)) in
                     (first..).zip(input.chunks_mut(len).zip(target.chunks_mut(len)))
                 {
                     batch.write(position, input, target);
                 }
-                self.chain.forward(space, input, logits);
+                self.kernel.forward(space, input, logits);
                 for (loss, (logits, target)) in
                     losses.iter_mut().zip(logits.chunks_mut(len).zip(target.chunks(len)))
                 {
-                    *loss = self.loss.differentiate(
+                    *loss = self.architecture.loss().differentiate(
                         self.isa,
                         logits,
                         target,
@@ -117,51 +124,49 @@ impl ConvEngine {
                     );
                 }
                 if gradient.is_some() {
-                    self.chain.backward(space, logits);
+                    self.kernel.backward(space, logits);
                 }
             }
             if let Some(gradient) = gradient {
-                self.chain.take_gradient(space, gradient);
+                self.kernel.take_gradient(&mut worker.space, gradient);
             }
         });
     }
+}
 
-    /// Adds the patches and squared gradients of the worker's latest image to `probes`.
-    fn read_probe(
-        &self,
-        worker: &Worker,
-        patches: usize,
-        probes: &mut [Probe],
-        rng: &mut Xoshiro256PlusPlus,
-    ) {
-        for (layer, (conv, probe)) in self.chain.layers().iter().zip(probes).enumerate() {
-            let ((height, width), depth) = (conv.positions(), 9 * conv.input.channels);
-            for _ in 0..patches {
-                let start = probe.inputs.len();
-                probe.inputs.resize(start + depth + 1, 1.0);
-                let (y, x) = (rng.random_range(0..height), rng.random_range(0..width));
-                self.chain.patch(&worker.space, layer, y, x, &mut probe.inputs[start..][..depth]);
-            }
-            probe.sensitivity.resize(conv.output.channels, 0.0);
-            if layer + 1 < self.chain.layers().len() {
-                self.chain.add_squared_gradients(&worker.space, layer, &mut probe.sensitivity);
-            } else {
-                for (sum, plane) in
-                    probe.sensitivity.iter_mut().zip(worker.logits.chunks(height * width))
-                {
-                    *sum += limpid_kernels::vector::dot(self.isa, plane, plane);
-                }
-            }
-        }
+impl<K: Kernel> Worker<K> {
+    /// Its workspace, and `len` values each for inputs, targets and logits.
+    fn parts(&mut self, len: usize) -> (&mut K::Space, [&mut [f32]; 3]) {
+        let buffers = [&mut self.input, &mut self.target, &mut self.logits].map(|values| {
+            values.resize(len.max(values.len()), 0.0);
+            &mut values[..len]
+        });
+        (&mut self.space, buffers)
     }
 }
 
-impl Interpreter for ConvEngine {
+impl<K: Kernel> Interpreter for ConvEngine<K> {
+    fn resize(&mut self, architecture: &Architecture) {
+        if architecture.input() != self.architecture.input() {
+            self.workers.iter_mut().for_each(|worker| *worker = Mutex::default());
+            if !self.kernel.resize(architecture, self.isa) {
+                self.loaded.clear();
+            }
+            self.architecture = architecture.clone();
+        }
+    }
+
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]) {
-        self.prepare(parameters);
-        let len = self.chain.pass_len() * self.image_len();
+        // Small images come many times with the same weights, and take less time than loading them.
+        if self.loaded != parameters {
+            self.prepare(parameters);
+            self.loaded.extend(parameters);
+        }
+        let len = self.kernel.pass_len() * self.image_len();
         inputs.par_chunks(len).zip(logits.par_chunks_mut(len)).for_each(|(input, logits)| {
-            self.with_worker(|worker| self.chain.forward(&mut worker.space, input, logits));
+            self.with_worker(Purpose::Apply, |worker| {
+                self.kernel.forward(&mut worker.space, input, logits)
+            });
         });
     }
 
@@ -202,21 +207,25 @@ impl Interpreter for ConvEngine {
     ) -> Vec<Probe> {
         self.prepare(parameters);
         let images = batch.count().min(PROBED_IMAGES);
-        let mut probes = vec![Probe::default(); self.chain.layers().len()];
-        self.with_worker(|worker| {
+        let empty = |layer: &crate::Layer| Probe {
+            inputs: Vec::new(),
+            sensitivity: vec![0.0; layer.matrix().1],
+        };
+        let mut probes: Vec<_> = self.architecture.layers().iter().map(empty).collect();
+        let (isa, loss, patches) = (self.isa, self.architecture.loss(), PROBED_PATCHES / images);
+        self.with_worker(Purpose::Train, |worker| {
             for position in 0..images {
-                let Worker { space, input, target, logits } = worker;
-                let [input, target, logits] =
-                    [input, target, logits].map(|values| &mut values[..self.image_len()]);
-                batch.write(position, input, target);
-                self.chain.forward(space, input, logits);
-                fill_signs(target, rng);
-                self.loss.sample_curvature(self.isa, logits, target);
-                self.chain.backward(space, logits);
-                self.read_probe(worker, PROBED_PATCHES / images, &mut probes, rng);
+                let (space, [image, signs, logits]) = worker.parts(self.image_len());
+                batch.write(position, image, signs);
+                fill_signs(signs, rng);
+                let seed = &|logits: &mut [f32]| loss.sample_curvature(isa, logits, signs);
+                self.kernel.probe(
+                    space,
+                    Probing { image, logits, seed, patches, probes: &mut probes, rng },
+                );
             }
             // The signs' gradient must not reach the next training step.
-            self.chain.take_gradient(&mut worker.space, &mut vec![0.0; parameters.len()]);
+            self.kernel.take_gradient(&mut worker.space, &mut vec![0.0; parameters.len()]);
         });
         probes
             .iter_mut()

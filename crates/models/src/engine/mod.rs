@@ -3,11 +3,14 @@
 mod batch;
 mod conv;
 mod dense;
+mod kernel;
 
 pub use batch::{Batch, Rows};
 
 use crate::error::expect_len;
-use crate::{Architecture, Error, Isa, Layer, Network};
+use crate::{Architecture, Error, Isa, Layer, Network, Shape};
+use kernel::SizedUNet;
+use limpid_kernels::conv::Chain;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -35,6 +38,8 @@ pub struct Probe {
 
 /// The work that differs between dense and convolutional networks. All lengths have been checked.
 trait Interpreter: Send + std::fmt::Debug {
+    /// Turns to the size of `architecture`, which has the same parameters.
+    fn resize(&mut self, _architecture: &Architecture) {}
     /// Writes the last layer's values for each row of `inputs`.
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]);
     /// Writes each example's loss and, if asked, the gradient of their mean.
@@ -62,7 +67,8 @@ impl Engine {
     /// An engine whose own kernels use `isa`.
     pub fn with_isa(architecture: &Architecture, isa: Isa) -> Self {
         let kind: Box<dyn Interpreter> = match architecture.layers()[0] {
-            Layer::Conv(_) => Box::new(conv::ConvEngine::new(architecture, isa)),
+            Layer::Conv(_) => Box::new(conv::ConvEngine::<Chain>::new(architecture, isa)),
+            Layer::UNet(_) => Box::new(conv::ConvEngine::<SizedUNet>::new(architecture, isa)),
             Layer::Dense { .. } => Box::new(dense::DenseEngine::new(architecture, isa)),
         };
         Self { architecture: architecture.clone(), isa, kind }
@@ -70,12 +76,27 @@ impl Engine {
 
     /// The network's output for each example in `inputs`.
     pub fn outputs(&mut self, network: &Network, inputs: &[f32]) -> Result<Vec<f32>, Error> {
-        let (reads, gives) =
-            (self.architecture.input().values(), self.architecture.output().values());
+        let Shape { height, width, .. } = self.architecture.input();
+        self.outputs_at(network, height, width, inputs)
+    }
+
+    /// [`outputs`](Self::outputs) for images of another size, which a convolutional network
+    /// serves with the same parameters.
+    pub fn outputs_at(
+        &mut self,
+        network: &Network,
+        height: usize,
+        width: usize,
+        inputs: &[f32],
+    ) -> Result<Vec<f32>, Error> {
+        let (parameters, sized) =
+            (self.parameters(network)?, self.architecture.resized(height, width)?);
+        let (reads, gives) = (sized.input().values(), sized.output().values());
         expect_len("input values", inputs.len().next_multiple_of(reads), inputs.len())?;
         let mut outputs = vec![0.0; inputs.len() / reads * gives];
-        self.kind.logits(self.parameters(network)?, inputs, &mut outputs);
-        self.architecture.loss().activate(self.isa, &mut outputs, gives);
+        self.kind.resize(&sized);
+        self.kind.logits(parameters, inputs, &mut outputs);
+        sized.loss().activate(self.isa, &mut outputs, gives);
         Ok(outputs)
     }
 
@@ -86,7 +107,7 @@ impl Engine {
         batch: &dyn Batch,
         losses: &mut [f32],
     ) -> Result<(), Error> {
-        self.check(batch)?;
+        self.admit(batch)?;
         expect_len("losses", batch.count(), losses.len())?;
         self.kind.run(self.parameters(network)?, batch, losses, None);
         Ok(())
@@ -100,7 +121,7 @@ impl Engine {
         losses: &mut [f32],
         gradient: &mut [f32],
     ) -> Result<(), Error> {
-        self.check(batch)?;
+        self.admit(batch)?;
         expect_len("losses", batch.count(), losses.len())?;
         expect_len("gradients", self.architecture.parameter_count(), gradient.len())?;
         self.kind.run(self.parameters(network)?, batch, losses, Some(gradient));
@@ -114,7 +135,7 @@ impl Engine {
         batch: &dyn Batch,
         seed: u64,
     ) -> Result<Vec<Probe>, Error> {
-        self.check(batch)?;
+        self.admit(batch)?;
         Ok(self.kind.probe(
             self.parameters(network)?,
             batch,
@@ -130,7 +151,9 @@ impl Engine {
         }
     }
 
-    fn check(&self, batch: &dyn Batch) -> Result<(), Error> {
+    /// Checks `batch`, and turns back to the size that it must have.
+    fn admit(&mut self, batch: &dyn Batch) -> Result<(), Error> {
+        self.kind.resize(&self.architecture);
         let (inputs, targets) = batch.widths();
         expect_len("or more examples", batch.count().max(1), batch.count())?;
         expect_len("input values for each example", self.architecture.input().values(), inputs)?;

@@ -1,0 +1,116 @@
+//! A 3x3 from plane to plane, a chunk of tiles at a time.
+
+use super::plane::{Layout, Plane, Tile};
+use crate::conv::Scale;
+use crate::conv::filters::{Filters, Gradient, most_tiles};
+use crate::conv::grid::Grid;
+use crate::conv::transform::{Plain, Scheme, TILE, both_axes};
+use crate::lanes::{LANES, V, load, relu, store};
+use fearless_simd::prelude::*;
+
+#[derive(Debug)]
+pub(super) struct Spatial {
+    pub filters: Filters,
+    /// The most tiles in a chunk.
+    pub chunk: usize,
+}
+
+/// A chunk of tiles, and its transformed input and products.
+pub(super) struct Chunk<'a> {
+    pub layout: &'a Layout,
+    pub tiles: &'a [Tile],
+    pub inputs: &'a mut [f32],
+    pub products: &'a mut [f32],
+}
+
+impl Spatial {
+    pub(super) fn new(channels: usize, filters: usize) -> Self {
+        let chunk = most_tiles(channels, filters);
+        Self { filters: Filters::new(channels, filters, Scale::Same, chunk), chunk }
+    }
+
+    /// Writes the chunk's real pixels of `output`.
+    #[inline(always)]
+    pub(super) fn forward<S: Simd, const RELU: bool>(
+        &self,
+        simd: S,
+        Chunk { layout, tiles, inputs, products }: Chunk,
+        input: &Plane,
+        output: &mut Plane,
+    ) {
+        let (stride, across, values) = (self.filters.input_stride, input.across, &input.values[..]);
+        for (i, &tile) in tiles.iter().enumerate() {
+            for channel in (0..input.channels).step_by(LANES) {
+                let start = layout.window(tile) * across + channel;
+                let window = Grid::<_, 6, 6>::new(&values[start..], layout.pitch * across, across);
+                let start = i * input.channels + channel;
+                let mut points = Grid::<_, 6, 6>::new(&mut inputs[start..], 6 * stride, stride);
+                both_axes!(simd, Plain::input, 6 => 6, |y, x| window.get(simd, y, x), |value| points.set(y, x, value));
+            }
+        }
+        self.filters.multiply(simd, tiles.len(), inputs, products);
+        let (stride, across, biases) =
+            (self.filters.product_stride, output.across, self.filters.bias());
+        let (filters, values) = (output.channels, &mut output.values[..]);
+        for (i, &Tile { at, rows, columns }) in tiles.iter().enumerate() {
+            for filter in (0..filters).step_by(LANES) {
+                let points =
+                    Grid::<_, 6, 6>::new(&products[i * filters + filter..], 6 * stride, stride);
+                let start = at * across + filter;
+                let mut sums =
+                    Grid::<_, TILE, TILE>::new(&mut values[start..], layout.pitch * across, across);
+                let bias = load(simd, biases, filter);
+                both_axes!(simd, Plain::output, 6 => TILE, |y, x| points.get(simd, y, x), |value| if y < rows && x < columns {
+                    sums.set(y, x, if RELU { relu(value + bias) } else { value + bias });
+                });
+            }
+        }
+    }
+
+    /// Adds to the weights' `gradient` and, if it is wanted, to the input's. The border of the
+    /// input's gets rubbish.
+    #[inline(always)]
+    pub(super) fn backward<S: Simd>(
+        &self,
+        simd: S,
+        Chunk { layout, tiles, inputs, products }: Chunk,
+        output: &Plane,
+        gradient: &mut Gradient,
+        input: Option<&mut Plane>,
+    ) {
+        let (stride, across, values) =
+            (self.filters.product_stride, output.across, &output.values[..]);
+        let biases = self.filters.bias_gradient(gradient);
+        for (i, &Tile { at, rows, columns }) in tiles.iter().enumerate() {
+            for filter in (0..output.channels).step_by(LANES) {
+                let sums = Grid::<_, TILE, TILE>::new(
+                    &values[at * across + filter..],
+                    layout.pitch * across,
+                    across,
+                );
+                let start = i * output.channels + filter;
+                let mut points = Grid::<_, 6, 6>::new(&mut products[start..], 6 * stride, stride);
+                both_axes!(simd, Plain::output_transposed, TILE => 6,
+                    |y, x| if y < rows && x < columns { sums.get(simd, y, x) } else { V::splat(simd, 0.0) },
+                    |value| points.set(y, x, value));
+                // The point 1 enters every output once, as the bias does.
+                store(biases, filter, load(simd, biases, filter) + points.get(simd, 1, 1));
+            }
+        }
+        self.filters.add_gradient(simd, tiles.len(), inputs, products, gradient);
+        let Some(input) = input else { return };
+        self.filters.multiply_back(simd, tiles.len(), products, inputs);
+        let (stride, across, channels) = (self.filters.input_stride, input.across, input.channels);
+        let values = &mut input.values[..];
+        for (i, &tile) in tiles.iter().enumerate() {
+            for channel in (0..channels).step_by(LANES) {
+                let points =
+                    Grid::<_, 6, 6>::new(&inputs[i * channels + channel..], 6 * stride, stride);
+                let start = layout.window(tile) * across + channel;
+                let mut window =
+                    Grid::<_, 6, 6>::new(&mut values[start..], layout.pitch * across, across);
+                both_axes!(simd, Plain::input_transposed, 6 => 6, |y, x| points.get(simd, y, x), |value| window.set(y, x, window.get(simd, y, x) + value));
+            }
+        }
+    }
+}
