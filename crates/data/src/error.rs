@@ -51,9 +51,14 @@ pub enum Error {
     },
     /// A noise level is out of range.
     #[error(
-        "{0:?} is out of range: a deviation is finite and not negative, and a share lies in 0 to 1"
+        "{0} is out of range: a deviation is finite and not negative, a peak is positive, and a share lies in 0 to 1"
     )]
     Noise(crate::Noise),
+    /// The text does not name a noise.
+    #[error(
+        "`{0}` is not a noise; write gaussian:S, clipped:S, poisson:PEAK, mask:P or salt-pepper:P"
+    )]
+    NoiseName(String),
 }
 
 /// Why a file cannot be read or written.

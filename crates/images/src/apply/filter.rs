@@ -1,0 +1,50 @@
+//! One network, ready for any thread to run on a raster of any size.
+
+use crate::raster::{Raster, Turn};
+use limpid_models::{Engine, Error, Network};
+use std::sync::{Mutex, PoisonError};
+
+/// The network sees no value beyond this, which is 200 deviations of the noise. Its errors grow
+/// with its input, so a hot pixel would spoil its surroundings.
+pub(crate) const LARGEST_INPUT: f32 = 100.0;
+
+#[derive(Debug)]
+pub(crate) struct Filter<'a> {
+    pub network: &'a Network,
+    idle: Mutex<Vec<Engine>>,
+}
+
+impl<'a> Filter<'a> {
+    pub(crate) fn new(network: &'a Network) -> Self {
+        Self { network, idle: Mutex::default() }
+    }
+
+    /// The mean of the network's outputs for up to four mirror images of `raster`.
+    pub(crate) fn run(&self, raster: &Raster, passes: u8) -> Result<Raster, Error> {
+        let (height, width) = (raster.shape.height, raster.shape.width);
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let engine = idle().pop();
+        let mut engine = engine.unwrap_or_else(|| Engine::new(self.network.architecture()));
+        let mut result = raster.clone();
+        result.values.iter_mut().for_each(|value| *value -= tame(*value));
+        for turn in (0..passes).map(Turn) {
+            let mut input: Vec<_> = raster.values.iter().copied().map(tame).collect();
+            turn.apply(&mut input, height, width);
+            let mut output = match self.network.architecture().reach() {
+                Some(_) => engine.outputs_at(self.network, height, width, &input)?,
+                None => engine.outputs(self.network, &input)?,
+            };
+            turn.apply(&mut output, height, width);
+            let share = 1.0 / f32::from(passes);
+            result.values.iter_mut().zip(output).for_each(|(sum, value)| *sum += share * value);
+        }
+        idle().push(engine);
+        Ok(result)
+    }
+}
+
+/// What the network sees of a value. A missing one is the mean.
+#[inline(always)]
+pub(crate) fn tame(value: f32) -> f32 {
+    if value.is_nan() { 0.0 } else { value.clamp(-LARGEST_INPUT, LARGEST_INPUT) }
+}

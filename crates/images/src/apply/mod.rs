@@ -1,0 +1,135 @@
+//! Applying a model to pages.
+
+pub(crate) mod filter;
+mod tiles;
+
+use crate::picture::{Colour, Picture};
+use crate::raster::Area;
+use crate::scaling::UNIT;
+use crate::{Error, ImageModel, Scaling};
+use filter::Filter;
+use limpid_data::image::{Page, Scale};
+use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
+use tiles::{Tile, tiles};
+
+/// Larger tiles waste less on their margins, but fall out of the cache.
+const TILE_SIDE: usize = 640;
+
+/// An [`ImageModel`] with working memory. Threads may share one.
+#[derive(Debug)]
+pub struct Denoiser<'a> {
+    scaling: Scaling,
+    grey: Option<Filter<'a>>,
+    colour: Option<Filter<'a>>,
+    passes: u8,
+    tile_side: usize,
+}
+
+/// What was done to a page.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Treatment {
+    /// Nothing: it is constant, or shows no noise.
+    Unchanged,
+    /// It was denoised.
+    Denoised {
+        /// The deviation that its noise was taken to have, in its own units, as a mean over its
+        /// channels. `None` from a model that scales by the range.
+        noise: Option<f64>,
+    },
+}
+
+impl<'a> Denoiser<'a> {
+    pub(crate) fn new(model: &'a ImageModel) -> Self {
+        let [grey, colour] = [1, 3].map(|channels| model.network(channels).map(Filter::new));
+        Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: TILE_SIDE }
+    }
+
+    /// Averages over 1 to 4 mirror images of each page. Four gain about 0.08 dB on one.
+    pub fn with_passes(self, passes: u8) -> Self {
+        Self { passes: passes.clamp(1, 4), ..self }
+    }
+
+    /// Works in tiles of about this side, which bounds the memory. It changes only the rounding.
+    pub fn with_tile_side(self, tile_side: usize) -> Self {
+        Self { tile_side, ..self }
+    }
+
+    /// Denoises `pages` in place, on the current rayon pool.
+    pub fn denoise(&self, pages: &mut [Page]) -> Result<Vec<Treatment>, Error> {
+        self.denoise_with(pages, &|_| {})
+    }
+
+    /// The same, telling `progress` of each share of the work as it is done.
+    pub fn denoise_with(
+        &self,
+        pages: &mut [Page],
+        progress: &(dyn Fn(f64) + Sync),
+    ) -> Result<Vec<Treatment>, Error> {
+        let count = pages.len() as f64;
+        pages.par_iter_mut().map(|page| self.page(page, &|share| progress(share / count))).collect()
+    }
+
+    fn page(&self, page: &mut Page, progress: &(dyn Fn(f64) + Sync)) -> Result<Treatment, Error> {
+        let pictures = Picture::all(
+            page,
+            if self.colour.is_some() { Colour::Together } else { Colour::Apart },
+        );
+        let scaled = |picture| Some((picture, self.scaling.scales(picture, page)?));
+        let noisy: Vec<_> = pictures.iter().filter_map(scaled).collect();
+        if noisy.is_empty() {
+            progress(1.0);
+            return Ok(Treatment::Unchanged);
+        }
+        // Tiles read their neighbours' margins as they were.
+        let (source, target) = (page.clone(), Mutex::new(page));
+        for (picture, scales) in &noisy {
+            self.picture(picture, scales, &source, &target, &|share| {
+                progress(share / noisy.len() as f64)
+            })?;
+        }
+        let units = noisy.iter().flat_map(|(_, scales)| scales).map(|scale| scale.unit);
+        let noise = units.clone().sum::<f64>() / units.count() as f64 / UNIT;
+        Ok(Treatment::Denoised {
+            noise: (!matches!(self.scaling, Scaling::Range { .. })).then_some(noise),
+        })
+    }
+
+    fn picture(
+        &self,
+        picture: &Picture,
+        scales: &[Scale],
+        source: &Page,
+        target: &Mutex<&mut Page>,
+        progress: &(dyn Fn(f64) + Sync),
+    ) -> Result<(), Error> {
+        let filter = if picture.shape.channels == 3 { &self.colour } else { &self.grey };
+        let filter = filter.as_ref().ok_or(Error::NoGreyNetwork)?;
+        let architecture = filter.network.architecture();
+        let (tiles, passes) = match architecture.reach() {
+            Some(reach) => (tiles(picture.shape, reach, self.tile_side), self.passes),
+            None => {
+                architecture.check_input(picture.shape)?;
+                (
+                    vec![Tile {
+                        read: Area::whole(picture.shape),
+                        kept: Area::whole(picture.shape),
+                    }],
+                    1,
+                )
+            }
+        };
+        tiles.par_iter().with_max_len(1).try_for_each(|&Tile { read, kept }| {
+            let result = filter.run(&picture.read(source, read, scales), passes)?;
+            picture.write(
+                &mut target.lock().unwrap_or_else(PoisonError::into_inner),
+                &result,
+                read,
+                kept,
+                scales,
+            );
+            progress(1.0 / tiles.len() as f64);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! Training a model on images.
+
+mod corpus;
+mod normalise;
+mod pairs;
+mod patches;
+mod plan;
+
+pub use corpus::Corpus;
+pub use plan::Plan;
+
+use crate::{Error, ImageModel};
+use corpus::Excerpt;
+use limpid_data::Noise;
+use limpid_models::{Loss, Network};
+use limpid_runner::{Budget, Observer, Settings, Summary, Task, train};
+use patches::Patches;
+
+/// What the images are, and so how a network learns from them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lesson {
+    /// They are noisy, and there is nothing else. Their noise is measured, and the network learns
+    /// to take it off shrunken copies of its own results, in rounds.
+    Alone,
+    /// They are clean, and this noise is put on them, over a full range from 0 to 1.
+    Noise(Noise),
+    /// Each has a target: a clean image, or another noisy one of the same scene.
+    Pairs,
+}
+
+impl Corpus {
+    /// Trains a network for the grey pictures and one for the colour ones, as far as there are
+    /// any. They share the budget by their pixels.
+    pub fn learn(
+        &self,
+        plan: &Plan,
+        observer: &mut dyn Observer,
+    ) -> Result<(ImageModel, Summary), Error> {
+        match self.lesson {
+            _ if self.excerpts.is_empty() => return Err(Error::NothingToLearn),
+            Lesson::Alone if plan.loss != Loss::Squared => return Err(Error::NeedsSquaredLoss),
+            Lesson::Noise(noise) => noise.check()?,
+            _ => {}
+        }
+        let mut excerpts = self.excerpts.clone();
+        let scaling = normalise::normalise(&mut excerpts, self.lesson, plan.loss);
+        let group = |channels| {
+            excerpts.iter().filter(|excerpt| excerpt.scales.len() == channels).collect::<Vec<_>>()
+        };
+        let groups: Vec<_> =
+            [group(1), group(3)].into_iter().filter(|group| !group.is_empty()).collect();
+        // The default effort grows with the root of the data.
+        let weight = |group: &[&Excerpt]| {
+            (group.iter().map(|excerpt| excerpt.raster.values.len()).sum::<usize>() as f64).sqrt()
+        };
+        let whole: f64 = groups.iter().map(|group| weight(group)).sum();
+        let (mut networks, mut total) = (Vec::new(), Summary::default());
+        for group in groups {
+            let share = weight(&group) / whole;
+            let budget = match plan.settings.budget {
+                Budget::Steps(steps) => {
+                    Budget::Steps(((steps as f64 * share).round() as u64).max(1))
+                }
+                Budget::Time(time) => Budget::Time(time.mul_f64(share)),
+            };
+            let (architecture, shape, framing) = plan::frame(&group, &plan.spec, plan.loss)?;
+            let mut network = Network::new(architecture, plan.settings.seed);
+            let patches = Patches::new(group, shape, framing, self.lesson, scaling);
+            let summary = train(
+                &mut network,
+                &Task::custom(&patches),
+                &Settings { budget, ..plan.settings },
+                observer,
+            )?;
+            total.steps += summary.steps;
+            total.resets += summary.resets;
+            total.elapsed += summary.elapsed;
+            networks.push(network);
+        }
+        Ok((ImageModel { networks, scaling }, total))
+    }
+}

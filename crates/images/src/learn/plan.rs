@@ -1,0 +1,96 @@
+//! The defaults: which network, and for how long.
+
+use super::corpus::Excerpt;
+use super::patches::{Framing, knob};
+use crate::noise::median;
+use crate::{Corpus, Error, Lesson};
+use limpid_data::Shape;
+use limpid_models::{Architecture, Level, Loss, Spec};
+use limpid_runner::{Budget, Recipe, Settings};
+
+const PATCH_SIDE: usize = 48;
+/// The pixels of a default batch, and the batches of a second on two cores. They serve only to
+/// size the corpus and the network, so a rough figure will do.
+const BATCH_PIXELS: usize = 12 * PATCH_SIDE * PATCH_SIDE;
+const STEPS_PER_SECOND: f64 = 110.0;
+
+/// What to train, and how. [`Corpus::plan`] gives the defaults; change what you like.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// The network.
+    pub spec: Spec,
+    /// Its loss: squared, or for known noise and pairs cross-entropy.
+    pub loss: Loss,
+    /// The recipe, the budget and the seed.
+    pub settings: Settings,
+}
+
+fn steps_within(budget: Budget) -> f64 {
+    match budget {
+        Budget::Steps(steps) => steps as f64,
+        Budget::Time(time) => time.as_secs_f64() * STEPS_PER_SECOND,
+    }
+}
+
+/// About how many pixels training sees.
+pub(super) fn pixels_within(budget: Budget) -> usize {
+    (steps_within(budget) * BATCH_PIXELS as f64) as usize
+}
+
+impl Corpus {
+    /// The default plan for these images, with the network `spec` if one is given.
+    pub fn plan(&self, spec: Option<Spec>) -> Result<Plan, Error> {
+        let pixels: usize = self.excerpts.iter().map(|excerpt| excerpt.raster.values.len()).sum();
+        let budget =
+            self.budget.unwrap_or(Budget::Steps((3 * pixels.isqrt()).clamp(200, 5000) as u64));
+        let level = |width, blocks| Level { width, blocks };
+        let spec = spec.unwrap_or_else(|| match steps_within(budget) {
+            ..2000.0 => Spec::UNet(vec![level(32, 1); 3]),
+            _ => Spec::UNet(vec![level(32, 2); 3]),
+        });
+        // The paper's loss goes with the paper's kinds of network.
+        let plain = matches!(spec, Spec::UNet(_)) || self.lesson == Lesson::Alone;
+        let loss = if plain { Loss::Squared } else { Loss::CrossEntropy };
+        let excerpts: Vec<_> = self.excerpts.iter().collect();
+        let (architecture, shape, _) = frame(&excerpts, &spec, loss)?;
+        let mut recipe = Recipe::fast(&architecture);
+        if let Spec::UNet(_) = spec {
+            recipe.batch =
+                (BATCH_PIXELS / (shape.height * shape.width)).clamp(4, 128).next_multiple_of(4);
+        }
+        Ok(Plan { spec, loss, settings: Settings { recipe, budget, seed: 1 } })
+    }
+}
+
+/// The network for `excerpts`, which have the same channels, and the patches that it learns from.
+pub(super) fn frame(
+    excerpts: &[&Excerpt],
+    spec: &Spec,
+    loss: Loss,
+) -> Result<(Architecture, Shape, Framing), Error> {
+    let first = excerpts.first().ok_or(Error::NothingToLearn)?.raster.shape;
+    let alike = excerpts.iter().all(|excerpt| excerpt.picture.shape == first);
+    let architecture = spec.architecture(first, loss)?;
+    let Some(reach) = architecture.reach() else {
+        let fits = alike
+            && first.channels == 1
+            && [architecture.input(), architecture.output()] == [Shape::flat(first.values()); 2];
+        return if fits {
+            Ok((architecture, first, Framing::Whole))
+        } else {
+            Err(Error::NotForDense)
+        };
+    };
+    let largest = knob("side", PATCH_SIDE as f32) as usize;
+    let (sides, framing) =
+        if alike && excerpts.len() >= 1000 && first.height.max(first.width) <= largest {
+            ([first.height, first.width], Framing::Whole)
+        } else {
+            let shorter = excerpts
+                .iter()
+                .map(|excerpt| excerpt.raster.shape.height.min(excerpt.raster.shape.width) as f32);
+            ([(median(shorter) as usize).clamp(16, largest); 2], Framing::Loose)
+        };
+    let [height, width] = sides.map(|side| side.next_multiple_of(reach.period));
+    Ok((architecture.resized(height, width)?, Shape { height, width, ..first }, framing))
+}

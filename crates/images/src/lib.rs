@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+
+mod apply;
+mod error;
+mod learn;
+mod model;
+mod noise;
+mod picture;
+mod quality;
+mod raster;
+mod scaling;
+
+pub use apply::{Denoiser, Treatment};
+pub use error::Error;
+pub use learn::{Corpus, Lesson, Plan};
+pub use model::ImageModel;
+pub use quality::Quality;
+pub use scaling::Scaling;

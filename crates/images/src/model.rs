@@ -1,0 +1,77 @@
+//! A trained denoiser, and its file.
+
+use crate::{Denoiser, Error, Scaling};
+use limpid_models::{Loss, Network};
+use limpid_store::ModelFile;
+use serde::{Deserialize, Serialize};
+
+/// The name of each network in a model file, and its channels.
+const NETWORKS: [(&str, usize); 2] = [("grey", 1), ("colour", 3)];
+
+/// A network for grey pictures, one for colour, or both, and how they scale their input.
+///
+/// Without one for colour, the grey network takes each channel alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ImageModel {
+    pub(crate) networks: Vec<Network>,
+    pub(crate) scaling: Scaling,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    scaling: Scaling,
+}
+
+impl ImageModel {
+    /// The kind of its model file.
+    pub const KIND: &str = "images";
+
+    /// Its network for pictures of 1 or 3 `channels`.
+    pub fn network(&self, channels: usize) -> Option<&Network> {
+        self.networks.iter().find(|network| channels_of(network) == channels)
+    }
+
+    /// How it scales a picture.
+    pub fn scaling(&self) -> Scaling {
+        self.scaling
+    }
+
+    /// What applies it. Keep one for many images: it holds the working memory.
+    pub fn denoiser(&self) -> Denoiser<'_> {
+        Denoiser::new(self)
+    }
+
+    /// The model as a file, ready to save.
+    pub fn to_file(&self) -> Result<ModelFile, Error> {
+        let file = ModelFile::new(Self::KIND, &Description { scaling: self.scaling })?;
+        let networks =
+            NETWORKS.iter().filter_map(|&(name, channels)| Some((name, self.network(channels)?)));
+        Ok(networks.fold(file, |file, (name, network)| file.with_network(name, network.clone())))
+    }
+
+    /// The model in `file`.
+    pub fn from_file(file: &ModelFile) -> Result<Self, Error> {
+        let Description { scaling } = file.description(Self::KIND)?;
+        let mut networks = Vec::new();
+        for (name, channels) in NETWORKS {
+            let Ok(network) = file.network(name) else { continue };
+            let architecture = network.architecture();
+            let denoises = architecture.input() == architecture.output()
+                && architecture.loss() != Loss::Softmax;
+            if !denoises || channels_of(network) != channels {
+                return Err(Error::Damaged("a network does not turn images into images"));
+            }
+            networks.push(network.clone());
+        }
+        if networks.is_empty() || !scaling.is_valid() {
+            return Err(Error::Damaged("it has no network, or no valid scaling"));
+        }
+        Ok(Self { networks, scaling })
+    }
+}
+
+/// A dense network reads one channel as a flat list.
+fn channels_of(network: &Network) -> usize {
+    let architecture = network.architecture();
+    if architecture.reach().is_some() { architecture.input().channels } else { 1 }
+}
