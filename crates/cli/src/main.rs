@@ -2,9 +2,12 @@
 
 mod commands;
 mod console;
+mod curve;
+mod images;
 mod machine;
 mod output;
 mod progress;
+mod report;
 mod training;
 
 use clap::Parser;

@@ -27,12 +27,17 @@ impl Overwrite {
 }
 
 impl Guard {
+    pub(crate) fn is_input(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.inputs.contains(&real))
+    }
+
     /// Refuses a path that is taken.
     pub(crate) fn check(&self, path: &Path) -> Result<()> {
-        let Ok(real) = path.canonicalize() else { return Ok(()) };
-        if self.inputs.contains(&real) {
+        if !path.exists() {
+            return Ok(());
+        } else if self.is_input(path) {
             bail!("{} is an input, and inputs are never replaced; write elsewhere", path.display());
-        } else if !real.is_file() {
+        } else if !path.is_file() {
             bail!("{} is a folder or a device; name a file", path.display());
         } else if !self.force {
             bail!("{} exists; give --force to replace it", path.display());

@@ -3,10 +3,11 @@
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use limpid_drift::Direction;
+use limpid_models::Spec;
 use limpid_optim::Config;
 use limpid_runner::{Budget, DriftDetector, Method, Recipe, Sampler, Settings, Watch};
 use limpid_sampling::Reading;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::time::Duration;
 
 /// How long to train, and from which seed.
@@ -39,9 +40,14 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Changes to a job's recipe.
-#[derive(Args, Clone, Copy, Serialize)]
+#[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "Training")]
 pub(crate) struct Tuning {
+    /// The network, such as unet:32,32,32 or conv:16,8,8 (the paper's) [default: follows the data
+    /// and the budget]
+    #[arg(long)]
+    #[serde(serialize_with = "as_text")]
+    pub arch: Option<Spec>,
     /// Examples in a batch
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=1 << 16))]
     batch: Option<u32>,
@@ -170,4 +176,12 @@ impl DetectorName {
         };
         Some(Watch { detector, direction: Direction::Both, ..Watch::PAPER })
     }
+}
+
+/// Serialises a flag as it is typed.
+pub(crate) fn as_text<S: Serializer>(
+    flag: &Option<impl ToString>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    flag.as_ref().map(ToString::to_string).serialize(serializer)
 }

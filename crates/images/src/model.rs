@@ -1,8 +1,13 @@
 //! A trained denoiser, and its file.
 
+use crate::scaling::fixed_range;
 use crate::{Denoiser, Error, Scaling};
+use limpid_data::Noise;
+use limpid_data::image::{Page, Scale};
 use limpid_models::{Loss, Network};
+use limpid_runner::Generator;
 use limpid_store::ModelFile;
+use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
 /// The name of each network in a model file, and its channels.
@@ -39,6 +44,25 @@ impl ImageModel {
     /// What applies it. Keep one for many images: it holds the working memory.
     pub fn denoiser(&self) -> Denoiser<'_> {
         Denoiser::new(self)
+    }
+
+    /// A copy of a clean `page` with `noise` on it as in training, to try the model on. It holds
+    /// floats on the page's scale, so nothing is clipped.
+    pub fn corrupt(&self, page: &Page, noise: Noise, seed: u64) -> Result<Page, Error> {
+        noise.check()?;
+        let own = page.value_range().map_or([0.0, 1.0], |range| [*range.start(), *range.end()]);
+        let [low, high] = fixed_range(page, own).unwrap_or(match self.scaling {
+            Scaling::KnownNoise { range, .. } | Scaling::Range { range, .. } => range,
+            Scaling::MeasuredNoise { .. } => own,
+        });
+        let (shape, scale) = (page.shape(), Scale { offset: low, unit: high - low });
+        let [mut clean, mut noisy] = [(); 2].map(|()| vec![0.0; shape.values()]);
+        for (row, values) in clean.chunks_exact_mut(shape.width).enumerate() {
+            page.read(row / shape.height, row % shape.height, 0, scale, values);
+        }
+        noise.apply(&mut Generator::seed_from_u64(seed), &clean, &mut noisy);
+        noisy.iter_mut().for_each(|value| *value = (low + f64::from(*value) * scale.unit) as f32);
+        Ok(Page::from_floats(shape, &noisy)?)
     }
 
     /// The model as a file, ready to save.

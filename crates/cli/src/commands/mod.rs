@@ -1,5 +1,6 @@
 //! A module for each subcommand.
 
+mod denoise;
 mod info;
 mod train;
 
@@ -10,6 +11,8 @@ use std::io::Write;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Denoise images, learning from the noisy images themselves or with a model
+    Denoise(denoise::Denoise),
     /// Train a model on images or on a table, and save it
     Train(train::Train),
     /// Describe a model file
@@ -25,6 +28,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
         match self {
+            Self::Denoise(command) => command.run(console),
             Self::Train(command) => command.run(console),
             Self::Info(command) => command.run(console),
             Self::Completions { shell } => {

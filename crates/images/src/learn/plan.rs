@@ -7,6 +7,7 @@ use crate::{Corpus, Error, Lesson};
 use limpid_data::Shape;
 use limpid_models::{Architecture, Level, Loss, Spec};
 use limpid_runner::{Budget, Recipe, Settings};
+use std::time::Duration;
 
 const PATCH_SIDE: usize = 48;
 /// The pixels of a default batch, and the batches of a second on two cores. They serve only to
@@ -37,6 +38,25 @@ pub(super) fn pixels_within(budget: Budget) -> usize {
     (steps_within(budget) * BATCH_PIXELS as f64) as usize
 }
 
+impl Plan {
+    /// For a run that learns and then denoises so many `samples`: returns the passes that are worth
+    /// their time, and takes that time and what is `spent` out of a budget of time.
+    pub fn leave_time_to_apply(&mut self, samples: f64, spent: Duration) -> u8 {
+        let seconds = steps_within(self.settings.budget) / STEPS_PER_SECOND;
+        // A pass costs a third of what training does for each pixel, and the margins some more.
+        let pass = 0.4 * samples / BATCH_PIXELS as f64 / STEPS_PER_SECOND;
+        let passes = [4, 2]
+            .into_iter()
+            .find(|&passes| f64::from(passes) * pass < seconds / 8.0)
+            .unwrap_or(1);
+        if let Budget::Time(time) = &mut self.settings.budget {
+            let applying = Duration::try_from_secs_f64(f64::from(passes) * pass).unwrap_or(*time);
+            *time = time.saturating_sub(spent).saturating_sub(applying).max(*time / 2);
+        }
+        passes
+    }
+}
+
 impl Corpus {
     /// The default plan for these images, with the network `spec` if one is given.
     pub fn plan(&self, spec: Option<Spec>) -> Result<Plan, Error> {
@@ -57,6 +77,15 @@ impl Corpus {
         if let Spec::UNet(_) = spec {
             recipe.batch =
                 (BATCH_PIXELS / (shape.height * shape.width)).clamp(4, 128).next_multiple_of(4);
+        }
+        if let limpid_runner::Method::Gradient(config) = &mut recipe.method
+            && let Spec::UNet(_) = spec
+        {
+            config.clip = Some(knob("clip", 0.25));
+            config.weight_decay = knob("wd", 0.0);
+            config.epsilon = knob("eps", 1e-8);
+            config.rotation.as_mut().unwrap().beta = knob("rbeta", 0.95);
+            config.momentum = limpid_optim::Momentum::Mean(knob("b1", 0.9));
         }
         Ok(Plan { spec, loss, settings: Settings { recipe, budget, seed: 1 } })
     }

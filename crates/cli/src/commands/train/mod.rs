@@ -1,35 +1,169 @@
 //! `limpid train`: what images and tables share.
 
-use crate::console::Console;
-use crate::output::Overwrite;
+mod checkpoint;
+mod images;
+mod keeper;
+
+use crate::console::{Console, count};
+use crate::curve::Curve;
+use crate::output::{Overwrite, prepare_folder};
 use crate::training::{Effort, Tuning};
 use anyhow::{Result, bail};
+use checkpoint::{Checkpoint, Origin};
 use clap::Args;
-use limpid_models::Spec;
+use keeper::Keeper;
+use limpid_runner::Observer;
+use limpid_store::ModelFile;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::path::PathBuf;
+use std::time::Instant;
 
-#[derive(Args)]
+const EXAMPLES: &str = "\
+Examples:
+  limpid train photos/ --noise gaussian:0.1 --out photos.safetensors
+  limpid train noisy/ --target clean/ --out scope.safetensors
+  limpid train noisy/ --seconds 120 --out scope.safetensors
+  limpid train activities.csv --label activity --out model.safetensors";
+
+/// The fields that are serialised decide the model, so a checkpoint must agree with them.
+#[derive(Args, Serialize)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Train {
     /// Images and folders of images, or one table
     #[arg(required = true)]
+    #[serde(skip)]
     inputs: Vec<PathBuf>,
     /// The model file to write
     #[arg(long, short, value_name = "FILE")]
+    #[serde(skip)]
     out: PathBuf,
     #[command(flatten)]
+    #[serde(skip)]
     overwrite: Overwrite,
-    /// The network, such as conv:16,8,8 (the paper's)
-    #[arg(long, help_heading = "Training")]
-    arch: Option<Spec>,
+    /// Go on from the checkpoint that the same command left beside --out
+    #[arg(long)]
+    #[serde(skip)]
+    resume: bool,
     #[command(flatten)]
+    #[serde(flatten)]
+    images: images::Options,
+    #[command(flatten)]
+    #[serde(flatten)]
     effort: Effort,
     #[command(flatten)]
+    #[serde(flatten)]
     tuning: Tuning,
 }
 
+/// How a model was trained, as its file tells it.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    #[serde(flatten)]
+    origin: Origin,
+    /// The step from which the weights come, if the run diverged later.
+    diverged_after: Option<u64>,
+    /// What the job itself has to say.
+    #[serde(flatten)]
+    job: Value,
+    curve: Curve,
+}
+
 impl Train {
-    pub(crate) fn run(self, _: &Console) -> Result<()> {
-        self.overwrite.guard(&self.inputs).prepare(&self.out)?;
-        bail!("{} is neither an image nor a table", self.inputs[0].display())
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        images::run(&self, console)
     }
+
+    /// Refuses an `--out` that may not be written. Call it before any long work.
+    fn check_out(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        let (guard, checkpoint) = (self.overwrite.guard(inputs), checkpoint::path_for(&self.out));
+        if self.resume {
+            return prepare_folder(self.out.parent().unwrap_or(&self.out));
+        }
+        if guard.check(&checkpoint).is_err() {
+            bail!(
+                "{} is from a run that stopped; give --resume to go on, or --force to start again",
+                checkpoint.display()
+            );
+        }
+        guard.prepare(&self.out)
+    }
+
+    /// Runs `job` under checkpoints, and saves the model that it gives. `read` is its data.
+    fn train(
+        &self,
+        console: &Console,
+        read: &[PathBuf],
+        job: impl Fn(&mut dyn Observer) -> Result<ModelFile>,
+    ) -> Result<ModelFile> {
+        let (start, path, origin) =
+            (Instant::now(), checkpoint::path_for(&self.out), Origin::new(self, read)?);
+        if self.resume {
+            limpid_store::remove_drafts([self.out.as_path(), &path]);
+            if let Some(model) = self.finished(&origin) {
+                _ = std::fs::remove_file(&path);
+                console.summary(
+                    format_args!("{} is already trained", self.out.display()),
+                    json!({ "model": self.out }),
+                )?;
+                return Ok(model);
+            }
+            self.overwrite.guard(read).check(&self.out)?;
+        }
+        let mut checkpoint =
+            Checkpoint { origin: origin.clone(), runs: Vec::new(), curve: Curve::default() };
+        if self.resume && path.exists() {
+            checkpoint = checkpoint::FORMAT.load(&path)?;
+            origin.check(&checkpoint.origin, &path)?;
+            console.note(format_args!("Going on from step {}", checkpoint.curve.steps));
+        }
+
+        keeper::catch_signals()?;
+        let mut keeper = Keeper::new(console, &path, checkpoint);
+        let result = match job(&mut keeper) {
+            Ok(_) if keeper.exploded() => Err(Exploded.into()),
+            result => result,
+        };
+        let (model, failure) = match (result, keeper.last_good()) {
+            (Ok(model), _) => (model, None),
+            (Err(error), Some((mut replay, step))) if diverged(&error) => {
+                (job(&mut replay)?, Some((error, step)))
+            }
+            (Err(error), _) => return Err(error),
+        };
+        let (curve, diverged_after) =
+            (keeper.checkpoint.curve.clone(), failure.as_ref().map(|failure| failure.1));
+        drop(keeper);
+        let summary = json!({ "model": self.out, "steps": curve.steps, "loss": curve.losses.last(), "seconds": start.elapsed().as_secs_f64() });
+        let line = format!(
+            "Saved {} after {} in {:.1} s",
+            self.out.display(),
+            count(curve.steps as usize, "step"),
+            start.elapsed().as_secs_f64()
+        );
+        let job = if model.training().is_object() { model.training().clone() } else { json!({}) };
+        let model = model.with_training(&Record { origin, diverged_after, job, curve })?;
+        model.save(&self.out)?;
+        _ = std::fs::remove_file(&path);
+        if let Some((error, step)) = failure {
+            bail!("{error:#}. {} has the last good weights, from step {step}", self.out.display());
+        }
+        console.summary(line, summary).map(|()| model)
+    }
+
+    /// The model at `--out`, if this very training made it.
+    fn finished(&self, origin: &Origin) -> Option<ModelFile> {
+        let model = ModelFile::load(&self.out).ok()?;
+        let record = Record::deserialize(model.training()).ok()?;
+        (record.origin == *origin && record.diverged_after.is_none()).then_some(model)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("training diverged: the loss ended far above where it began; lower --rate")]
+struct Exploded;
+
+fn diverged(error: &anyhow::Error) -> bool {
+    // The jobs' errors wrap the runner's transparently, which hides its type.
+    error.to_string().starts_with("training diverged")
 }
