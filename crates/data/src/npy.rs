@@ -4,7 +4,11 @@ use crate::error::in_file;
 use crate::{Error, Examples, Problem, Shape};
 use npyz::half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use std::io::Read;
 use std::path::Path;
+
+/// NumPy's own limit, in bytes.
+const LONGEST_HEADER: u32 = 10_000;
 
 /// Reads an array of numbers with one or two axes. Each index of the first axis is an example.
 pub fn read(path: &Path) -> Result<Examples, Error> {
@@ -31,7 +35,7 @@ pub(crate) struct Array {
 impl Array {
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Self, Problem> {
         let mut data = bytes.as_slice();
-        let header = NpyHeader::from_reader(&mut data)?;
+        let (header, _) = read_header(&mut data)?;
         let (rows, columns) = match *header.shape() {
             [rows] => (rows as usize, 1),
             [rows, columns] => (rows as usize, columns as usize),
@@ -158,6 +162,40 @@ impl Element {
             _ => (value.round() as u64).min(u64::MAX >> spare),
         };
         out.extend_from_slice(&self.ordered(bits).to_le_bytes()[..self.size]);
+    }
+}
+
+/// Reads a header, and also returns its bytes.
+///
+/// `npyz` sees only what it can be trusted with: it allocates whatever length a header claims,
+/// takes exponential time over nested brackets, and multiplies the sizes unchecked.
+pub(crate) fn read_header(source: &mut dyn Read) -> Result<(NpyHeader, Vec<u8>), Problem> {
+    let refuse = |cause: &str| Err(Problem::Format(cause.into()));
+    let mut bytes = vec![0; 12];
+    source.read_exact(&mut bytes)?;
+    let (start, len) = match bytes.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ..]) => (10, u32::from_le_bytes([a, b, 0, 0])),
+        Some(&[_, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d])),
+        _ => return refuse("not an .npy file"),
+    };
+    if !(2..=LONGEST_HEADER).contains(&len) {
+        return refuse("expected real numbers, but its header is not that of a plain array");
+    }
+    bytes.resize(start + len as usize, 0);
+    source.read_exact(&mut bytes[12..])?;
+    let text = &bytes[start..];
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > 6 {
+        return refuse("expected real numbers, but the array holds records");
+    }
+    let numbers = text.split(|byte| !byte.is_ascii_digit()).map(|digits| {
+        digits.iter().fold(0.0, |number, digit| 10.0 * number + f64::from(digit - b'0')).max(1.0)
+    });
+    if numbers.product::<f64>() > 1e18 {
+        return refuse("its header gives an impossible shape");
+    }
+    match NpyHeader::from_reader(&bytes[..]) {
+        Ok(header) => Ok((header, bytes)),
+        Err(_) => refuse("a damaged .npy file: its header makes no sense"),
     }
 }
 

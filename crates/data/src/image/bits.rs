@@ -94,9 +94,12 @@ impl Page {
         Ok(())
     }
 
-    /// Spreads out the packed rows that a decoder has left at the start of the page's bytes.
+    /// Spreads out any packed rows that a decoder has left at the start of the page's bytes.
     pub(super) fn unpack(&mut self) {
         let layout = self.layout();
+        if !layout.is_packed() {
+            return;
+        }
         let (packed_len, len) = (layout.stored_row_bytes(), layout.row_bytes());
         let (bytes, mut packed) = (self.bytes_mut(), vec![0; packed_len]);
         // From the last row up, so that none is overwritten before it is read.

@@ -20,6 +20,8 @@ const QUALITY: u8 = 95;
 const BEST_RATIO: u64 = 64 * 8 * 4;
 
 const START: [u8; 2] = [0xFF, 0xD8];
+const END: [u8; 2] = [0xFF, 0xD9];
+const PROGRESSIVE: u8 = 0xC2;
 const SCAN: u8 = 0xDA;
 const JFIF: u8 = 0xE0;
 const EXIF: u8 = 0xE1;
@@ -52,6 +54,10 @@ pub(super) fn read(
         segments.iter().filter(|segment| segment.marker() == JFIF || !segment.is_metadata());
     needed.for_each(|segment| tidy.extend_from_slice(segment.0));
     tidy.extend_from_slice(scans);
+    if !segments.iter().any(|segment| segment.marker() == PROGRESSIVE) {
+        // Some cameras omit it. Only in a progressive file does it show that nothing is missing.
+        tidy.extend_from_slice(&END);
+    }
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_width(usize::MAX)

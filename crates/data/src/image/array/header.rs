@@ -3,11 +3,8 @@
 use crate::Problem;
 use crate::image::bits::Endian;
 use crate::image::sample::Kind;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, Order, TypeChar};
 use std::io::Read;
-
-/// NumPy's own limit.
-const LONGEST_NPY_HEADER: u64 = 10_000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Header {
@@ -25,7 +22,7 @@ impl Header {
         let mut bytes = Vec::new();
         source.take(4).read_to_end(&mut bytes)?;
         match bytes[..] {
-            [0x93, b'N', b'U', b'M'] => Self::npy(source, bytes),
+            [0x93, b'N', b'U', b'M'] => Self::npy(source, &bytes),
             [0, 0, 0x08, axes] => Self::idx(source, bytes, Kind::U8, axes),
             [0, 0, 0x09, axes] => Self::idx(source, bytes, Kind::I8, axes),
             [0, 0, 0x0B, axes] => Self::idx(source, bytes, Kind::I16, axes),
@@ -42,21 +39,15 @@ impl Header {
         kind: Kind,
         axes: u8,
     ) -> Result<Self, Problem> {
-        let sizes = extend(&mut bytes, source, 4 * usize::from(axes))?;
-        let axes = sizes.chunks(4).map(|size| Endian::Big.get(size) as usize).collect();
+        let mut sizes = vec![[0; 4]; axes.into()];
+        source.read_exact(sizes.as_flattened_mut())?;
+        bytes.extend(sizes.as_flattened());
+        let axes = sizes.into_iter().map(|size| u32::from_be_bytes(size) as usize).collect();
         Ok(Self { bytes, axes, kind, bits: kind.bits(), endian: Endian::Big, order: Order::C })
     }
 
-    fn npy(source: &mut dyn Read, mut bytes: Vec<u8>) -> Result<Self, Problem> {
-        let major_version = extend(&mut bytes, source, 4)?[2];
-        let len = extend(&mut bytes, source, if major_version == 1 { 2 } else { 4 })?;
-        let len = Endian::Little.get(len);
-        if len > LONGEST_NPY_HEADER || !is_tame(extend(&mut bytes, source, len as usize)?) {
-            return Err(Problem::Format("its header is not that of an array of images".into()));
-        }
-        let header = NpyHeader::from_reader(&bytes[..]).map_err(|_| {
-            Problem::Format("a damaged .npy file: its header makes no sense".into())
-        })?;
+    fn npy(source: &mut dyn Read, start: &[u8]) -> Result<Self, Problem> {
+        let (header, bytes) = crate::npy::read_header(&mut start.chain(source))?;
         let dtype = header.dtype();
         let unreal = || {
             Problem::Format(format!("expected real numbers, but the array holds {}", dtype.descr()))
@@ -83,26 +74,4 @@ impl Header {
             bytes,
         })
     }
-}
-
-/// Reads `len` more bytes onto the end of `bytes`, and returns them.
-fn extend<'a>(
-    bytes: &'a mut Vec<u8>,
-    source: &mut dyn Read,
-    len: usize,
-) -> Result<&'a [u8], Problem> {
-    let start = bytes.len();
-    bytes.resize(start + len, 0);
-    source.read_exact(&mut bytes[start..])?;
-    Ok(&bytes[start..])
-}
-
-/// Whether `npyz` can be trusted with a header's text. Its parser takes exponential time over
-/// nested brackets, and it multiplies the sizes without checking for overflow.
-fn is_tame(text: &[u8]) -> bool {
-    let brackets = text.iter().filter(|byte| b"([{".contains(byte)).count();
-    let numbers = text.split(|byte| !byte.is_ascii_digit()).map(|digits| {
-        digits.iter().fold(0.0, |number, digit| 10.0 * number + f64::from(digit - b'0')).max(1.0)
-    });
-    brackets <= 6 && numbers.product::<f64>() < 1e18
 }

@@ -99,9 +99,7 @@ fn decode(
         pages.push(page);
     }
     for page in &mut pages {
-        if whole.is_packed() {
-            page.unpack();
-        }
+        page.unpack();
         Endian::Big.convert(page.bytes_mut(), whole.kind.size());
     }
     Ok((pages, colour))

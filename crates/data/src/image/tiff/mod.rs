@@ -35,18 +35,16 @@ pub(super) fn read(
     let (order, dialect) = (chain.order, chain.dialect);
     let mut directories = Vec::new();
     while let Some(directory) = chain.next()? {
+        if directory.has(tag::SUB_IMAGES) && directory.number(tag::SUBFILE_TYPE) == Some(1) {
+            return Err(unsupported("the image behind a preview, as in a camera's raw file"));
+        }
         allowance.claim(directory.layout()?, 1, directory.best_ratio()?)?;
         directories.push(directory);
     }
     let is_compressed = directories.iter().any(|d| d.compression() != tag::compression::NONE);
     let mut pages = Vec::new();
-    for directory in &mut directories {
-        if directory.has(tag::SUB_IMAGES) && directory.number(tag::SUBFILE_TYPE) == Some(1) {
-            return Err(unsupported("the image behind a preview, as in a camera's raw file"));
-        }
-        let mut page = Page::blank(directory.layout()?, directory.view())?;
-        decode::decode(&mut source, allowance.file_len(), directory, &mut page)?;
-        pages.push(page);
+    for directory in &directories {
+        pages.push(decode::decode(&mut source, allowance.file_len(), directory)?);
     }
     match &directories[..] {
         [] => return Err(damaged("it has no pages")),

@@ -32,37 +32,24 @@ pub(super) const ICC_PROFILE: u16 = 34675;
 pub(super) const GPS: u16 = 34853;
 pub(super) const IMAGE_DEPTH: u16 = 32997;
 
-/// The tags that say where the pixels are and how they are coded.
-pub(super) const STORAGE: [u16; 10] = [
-    COMPRESSION,
-    PREDICTOR,
-    STRIP_OFFSETS,
-    STRIP_ROWS,
-    STRIP_BYTES,
-    TILE_WIDTH,
-    TILE_HEIGHT,
-    TILE_OFFSETS,
-    TILE_BYTES,
-    JPEG_TABLES,
-];
-
 /// Whether a tag would be false in a new file, since it describes the old one's coding or
 /// holds offsets into it.
 pub(super) fn is_bound_to_file(tag: u16) -> bool {
-    STORAGE.contains(&tag)
-        || matches!(
-            tag,
-            FILL_ORDER | SUB_IMAGES
-            | 288 | 289 // Free space
-            | 512..=521 // Old JPEG coding
-            | 32998 // Tile depth
-            | 33560 // Olympus SIS
-            | 33628..=33631 // MetaMorph
-            | 34412 // Zeiss LSM
-            | 37500 // Maker's note
-            | 37724 // Photoshop's layers, which would hide the new pixels
-            | 40965 // Interoperability directory
-        )
+    matches!(
+        tag,
+        COMPRESSION | PREDICTOR | FILL_ORDER | JPEG_TABLES | SUB_IMAGES
+        | STRIP_OFFSETS | STRIP_ROWS | STRIP_BYTES
+        | TILE_WIDTH | TILE_HEIGHT | TILE_OFFSETS | TILE_BYTES
+        | 288 | 289 // Free space
+        | 512..=521 // Old JPEG coding
+        | 32998 // Tile depth
+        | 33560 // Olympus SIS
+        | 33628..=33631 // MetaMorph
+        | 34412 // Zeiss LSM
+        | 37500 // Maker's note
+        | 37724 // Photoshop's layers, which would hide the new pixels
+        | 40965 // Interoperability directory
+    )
 }
 
 pub(super) mod compression {
