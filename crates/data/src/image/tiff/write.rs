@@ -123,13 +123,20 @@ fn takes_differences(layout: Layout) -> bool {
 
 fn deflate(layout: Layout, rows: &[u8], order: Endian) -> io::Result<Vec<u8>> {
     let mut stored = Vec::new();
-    if !takes_differences(layout) {
-        layout.store(rows, order, &mut stored);
-    } else if layout.bits == 8 {
-        stored = differences(layout, rows, u8::wrapping_sub);
+    if takes_differences(layout) {
+        if layout.bits == 8 {
+            stored = differences(layout, rows, u8::wrapping_sub);
+        } else {
+            let differences = differences(layout, bytemuck::cast_slice(rows), u16::wrapping_sub);
+            layout.store(bytemuck::cast_slice(&differences), order, &mut stored);
+        }
+        // Its fixed code is several times faster than a fitted one, but suits small numbers only.
+        let quick = fdeflate::compress_to_vec(&stored);
+        if quick.len() < stored.len() {
+            return Ok(quick);
+        }
     } else {
-        let differences = differences(layout, bytemuck::cast_slice(rows), u16::wrapping_sub);
-        layout.store(bytemuck::cast_slice(&differences), order, &mut stored);
+        layout.store(rows, order, &mut stored);
     }
     let mut encoder = ZlibEncoder::new(Vec::new(), DEFLATE_LEVEL);
     encoder.write_all(&stored)?;
