@@ -5,14 +5,13 @@ use crate::picture::Picture;
 use limpid_data::image::{Page, Scale};
 use serde::{Deserialize, Serialize};
 
-/// A network's unit, in deviations of the noise.
-pub(crate) const UNIT: f64 = 2.0;
 /// A picture with fewer pixels is too small to measure well.
 pub(crate) const SMALL: usize = 96 * 96;
-/// The factors by which a measured deviation may differ from the expected one, which it then
-/// confirms. Texture makes a measurement high more often than low.
-const TOLERANCE: [f64; 2] = [0.8, 1.3];
-const SMALL_TOLERANCE: [f64; 2] = [0.5, 2.0];
+/// The factors by which a measured deviation may differ from an expected one, and confirm it.
+/// The expected one is known, or was itself measured. Texture makes a measurement high, not low.
+const NEAR_KNOWN: [f64; 2] = [0.75, 1.3];
+pub(crate) const NEAR_MEASURED: [f64; 2] = [0.9, 1.1];
+const NEAR_IF_SMALL: [f64; 2] = [0.5, 2.0];
 
 /// How a model scales a picture for its network. It is saved with the model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +19,8 @@ const SMALL_TOLERANCE: [f64; 2] = [0.5, 2.0];
 pub enum Scaling {
     /// To `(sample - mean) / (2 deviation)`, with each channel's own mean and measured noise.
     MeasuredNoise {
-        /// The deviation of the small images that it learnt from, which were measured together.
-        small: Option<f64>,
+        /// The usual deviation of the training images. It stands for measurements close to it.
+        typical: f64,
     },
     /// The same, with the deviation of training unless the picture's clearly differs.
     KnownNoise {
@@ -42,6 +41,12 @@ pub enum Scaling {
 }
 
 impl Scaling {
+    /// The deviations of the noise that make a network's step of 1.
+    pub const UNIT: f64 = 2.0;
+    /// A network sees no scaled value beyond this; the excess goes round it. Its errors grow with
+    /// its input, so a hot pixel would spoil its surroundings.
+    pub const LARGEST_INPUT: f32 = 100.0;
+
     /// Each channel's scale. `None` for a picture that shows no noise.
     pub(crate) fn scales(self, picture: &Picture, page: &Page) -> Option<Vec<Scale>> {
         let span = |[low, high]: [f64; 2]| high - low;
@@ -50,12 +55,12 @@ impl Scaling {
             Some(deviations.into_iter().map(|share| share * span(picture.range)).collect())
         };
         let deviations = match self {
-            Self::MeasuredNoise { small } => {
-                settle(picture, measured(), small.filter(|_| picture.pixels() < SMALL).as_slice())
+            Self::MeasuredNoise { typical } => {
+                settle(picture, measured(), &[typical], NEAR_MEASURED)
             }
             Self::KnownNoise { sigma, range } => {
                 let ranges = [fitting_range(range, picture, page), picture.range];
-                settle(picture, measured(), &ranges.map(|range| sigma * span(range)))
+                settle(picture, measured(), &ranges.map(|range| sigma * span(range)), NEAR_KNOWN)
             }
             Self::Range { range, centre, unit } => {
                 let range = fitting_range(range, picture, page);
@@ -70,7 +75,7 @@ impl Scaling {
     pub(crate) fn is_valid(self) -> bool {
         let positive = |value: f64| value.is_normal() && value > 0.0;
         match self {
-            Self::MeasuredNoise { small } => small.is_none_or(positive),
+            Self::MeasuredNoise { typical } => positive(typical),
             Self::KnownNoise { sigma, range: [low, high] } => {
                 positive(sigma) && positive(high - low)
             }
@@ -83,7 +88,7 @@ pub(crate) fn by_noise(means: &[f64], deviations: &[f64]) -> Vec<Scale> {
     means
         .iter()
         .zip(deviations)
-        .map(|(&offset, deviation)| Scale { offset, unit: UNIT * deviation })
+        .map(|(&offset, deviation)| Scale { offset, unit: Scaling::UNIT * deviation })
         .collect()
 }
 
@@ -92,6 +97,7 @@ pub(crate) fn settle(
     picture: &Picture,
     measured: Option<Vec<f64>>,
     expected: &[f64],
+    near: [f64; 2],
 ) -> Option<Vec<f64>> {
     let all = |&deviation: &f64| vec![deviation; picture.shape.channels];
     let Some(measured) = measured else {
@@ -99,9 +105,10 @@ pub(crate) fn settle(
         let sliver = picture.shape.height.min(picture.shape.width) < 8;
         return expected.first().filter(|_| sliver).map(all);
     };
-    let [low, high] = if picture.pixels() < SMALL { SMALL_TOLERANCE } else { TOLERANCE };
-    let mean = measured.iter().sum::<f64>() / measured.len() as f64;
-    let confirmed = expected.iter().find(|&expected| (low..=high).contains(&(mean / expected)));
+    let [low, high] = if picture.pixels() < SMALL { NEAR_IF_SMALL } else { near };
+    let confirmed = expected
+        .iter()
+        .find(|&expected| measured.iter().all(|one| (low..=high).contains(&(one / expected))));
     Some(confirmed.map_or(measured, all))
 }
 

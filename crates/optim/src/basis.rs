@@ -18,13 +18,17 @@ impl Basis {
         Self { moment: vec![0.0; size * size], vectors }
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.vectors.len().isqrt()
+    }
+
     pub(crate) fn lens(&self) -> [usize; 2] {
         [self.moment.len(), self.vectors.len()]
     }
 
     /// The matrix that takes a column into this basis.
     pub(crate) fn rotation(&self) -> Matrix<'_> {
-        Matrix::new(&self.vectors, self.vectors.len().isqrt())
+        Matrix::new(&self.vectors, self.size())
     }
 
     /// Sets the moment to `keep` times itself plus `weight` times the outer products of `rows`.
@@ -35,7 +39,7 @@ impl Basis {
     /// Finds the eigenvectors anew, and returns the matrix that takes a column from the old basis
     /// to the new. If the moment is not finite the old basis stays, and the loss will tell.
     pub(crate) fn refresh(&mut self) -> Option<Vec<f32>> {
-        let size = self.vectors.len().isqrt();
+        let size = self.size();
         let vectors = eigenvectors(Matrix::new(&self.moment, size))?;
         let mut change = vec![0.0; size * size];
         product(&mut change, Matrix::new(&vectors, size), self.rotation().t());

@@ -26,7 +26,9 @@ pub(crate) fn step(
     let (matrix, weight) =
         (Matrix::new(gradient, block.columns), (1.0 - rotation.beta) * update.gain * update.gain);
     for (basis, rows) in [(&mut *left, matrix.t()), (&mut *right, matrix)] {
-        if let Some(basis) = basis {
+        if let Some(basis) = basis
+            && absorb_due(update.step, basis.size())
+        {
             basis.absorb(rotation.beta, weight, rows);
         }
     }
@@ -94,4 +96,10 @@ fn carry_over(
 fn refresh_due(step: u64) -> bool {
     let gap = (step.min(1024).next_power_of_two() / 16).max(8);
     step.is_power_of_two() || step.is_multiple_of(gap)
+}
+
+/// Whether a basis takes in this step's gradient. For a long side that is a third of a step's work,
+/// and one gradient in four serves as well.
+fn absorb_due(step: u64, side: usize) -> bool {
+    side <= 256 || step <= 32 || step.is_multiple_of(4)
 }

@@ -1,6 +1,7 @@
 //! A module for each subcommand.
 
 mod denoise;
+mod export;
 mod info;
 mod train;
 
@@ -15,6 +16,8 @@ pub(crate) enum Command {
     Denoise(denoise::Denoise),
     /// Train a model on images or on a table, and save it
     Train(train::Train),
+    /// Write an image model as ONNX, for other tools
+    Export(export::Export),
     /// Describe a model file
     Info(info::Info),
     /// Print a completion script for a shell
@@ -30,6 +33,7 @@ impl Command {
         match self {
             Self::Denoise(command) => command.run(console),
             Self::Train(command) => command.run(console),
+            Self::Export(command) => command.run(console),
             Self::Info(command) => command.run(console),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,12 +1,9 @@
 //! One network, ready for any thread to run on a raster of any size.
 
+use crate::Scaling;
 use crate::raster::{Raster, Turn};
 use limpid_models::{Engine, Error, Network};
 use std::sync::{Mutex, PoisonError};
-
-/// The network sees no value beyond this, which is 200 deviations of the noise. Its errors grow
-/// with its input, so a hot pixel would spoil its surroundings.
-pub(crate) const LARGEST_INPUT: f32 = 100.0;
 
 #[derive(Debug)]
 pub(crate) struct Filter<'a> {
@@ -46,5 +43,5 @@ impl<'a> Filter<'a> {
 /// What the network sees of a value. A missing one is the mean.
 #[inline(always)]
 pub(crate) fn tame(value: f32) -> f32 {
-    if value.is_nan() { 0.0 } else { value.clamp(-LARGEST_INPUT, LARGEST_INPUT) }
+    if value.is_nan() { 0.0 } else { value.clamp(-Scaling::LARGEST_INPUT, Scaling::LARGEST_INPUT) }
 }

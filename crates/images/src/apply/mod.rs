@@ -5,7 +5,6 @@ mod tiles;
 
 use crate::picture::{Colour, Picture};
 use crate::raster::Area;
-use crate::scaling::UNIT;
 use crate::{Error, ImageModel, Scaling};
 use filter::Filter;
 use limpid_data::image::{Page, Scale};
@@ -89,7 +88,7 @@ impl<'a> Denoiser<'a> {
             })?;
         }
         let units = noisy.iter().flat_map(|(_, scales)| scales).map(|scale| scale.unit);
-        let noise = units.clone().sum::<f64>() / units.count() as f64 / UNIT;
+        let noise = units.clone().sum::<f64>() / units.count() as f64 / Scaling::UNIT;
         Ok(Treatment::Denoised {
             noise: (!matches!(self.scaling, Scaling::Range { .. })).then_some(noise),
         })

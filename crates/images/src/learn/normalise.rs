@@ -4,7 +4,7 @@ use super::corpus::Excerpt;
 use crate::apply::filter::tame;
 use crate::noise::{Levels, Profile, median};
 use crate::raster::scattered;
-use crate::scaling::{SMALL, UNIT, by_noise, settle};
+use crate::scaling::{NEAR_MEASURED, SMALL, by_noise, settle};
 use crate::{Lesson, Scaling};
 use limpid_data::Noise;
 use limpid_data::image::Scale;
@@ -16,7 +16,7 @@ use rand::SeedableRng;
 /// scaled once the noise is on it.
 pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) -> Scaling {
     let scaling = match lesson {
-        Lesson::Alone => Scaling::MeasuredNoise { small: by_measured_noise(excerpts) },
+        Lesson::Alone => Scaling::MeasuredNoise { typical: by_measured_noise(excerpts) },
         Lesson::Noise(Noise::Gaussian(sigma)) if loss == Loss::Squared && sigma > 0.0 => {
             Scaling::KnownNoise { sigma: sigma.into(), range: by_full_range(excerpts) }
         }
@@ -69,45 +69,51 @@ fn centre_and_unit(excerpts: &[Excerpt], lesson: Lesson) -> (f64, f64) {
         }
     }
     let count = f64::max(count, 1.0);
-    (sum / count, (UNIT * (squares / count).sqrt()).max(0.01))
+    (sum / count, (Scaling::UNIT * (squares / count).sqrt()).max(0.01))
 }
 
-/// Scales each excerpt by its noise. Small ones of a like deviation are measured together, and
-/// that deviation is returned.
-fn by_measured_noise(excerpts: &mut [Excerpt]) -> Option<f64> {
+/// Scales each excerpt by its noise, and returns the typical deviation. Small excerpts near that
+/// deviation are measured again, together.
+fn by_measured_noise(excerpts: &mut [Excerpt]) -> f64 {
     let own = |excerpt: &Excerpt| {
         let (shares, _) = excerpt.noise.as_ref()?;
         Some(shares.iter().map(|share| share * excerpt.scales[0].unit).collect::<Vec<_>>())
     };
-    let small = |excerpt: &&Excerpt| excerpt.picture.pixels() < SMALL;
     // In logarithms, since floats may be on any scale.
-    let logarithms = excerpts.iter().filter(small).filter_map(own).map(|own| own[0].ln() as f32);
-    let typical = f64::from(median(logarithms)).exp();
-    let alike = |excerpt: &Excerpt, deviation: f64| {
-        let settled = settle(&excerpt.picture, own(excerpt), &[deviation]);
-        small(&excerpt) && settled.is_some_and(|settled| settled[0] == deviation)
+    let logarithms = excerpts.iter().filter_map(own).flatten().map(|own| own.ln() as f32);
+    let middle = f64::from(median(logarithms)).exp();
+    let settled = |excerpt: &Excerpt, typical| {
+        settle(&excerpt.picture, own(excerpt), &[typical], NEAR_MEASURED)
     };
-    let pooled = [1, 3].map(|channels| {
-        let fits = |excerpt: &&Excerpt| excerpt.scales.len() == channels && alike(excerpt, typical);
-        pool(excerpts.iter().filter(fits), typical)
+    let pooled = |excerpt: &Excerpt| {
+        excerpt.picture.pixels() < SMALL
+            && settled(excerpt, middle).is_some_and(|all| all[0] == middle)
+    };
+    let pools = [1, 3].map(|channels| {
+        pool(
+            excerpts.iter().filter(|excerpt| excerpt.scales.len() == channels && pooled(excerpt)),
+            middle,
+        )
     });
-    let deviation = pooled.iter().flatten().next().map(|pool| pool.deviation);
+    let mostly_small =
+        2 * excerpts.iter().filter(|excerpt| pooled(excerpt)).count() > excerpts.len();
+    let typical =
+        pools.iter().flatten().find(|_| mostly_small).map_or(middle, |pool| pool.deviation);
     for excerpt in excerpts {
-        let (Some(mut deviations), Some((shares, profile))) = (own(excerpt), &excerpt.noise) else {
+        let (Some(deviations), Some((shares, profile))) =
+            (settled(excerpt, typical), &excerpt.noise)
+        else {
             continue;
         };
-        let (mut profile, mut from) = (profile, &excerpt.scales);
-        if let (Some(deviation), Some(pool)) = (deviation, &pooled[deviations.len() / 3])
-            && alike(excerpt, deviation)
-        {
-            deviations.fill(deviation);
-            (profile, from) = (&pool.profile, &pool.scales);
-        }
         let scales = by_noise(&excerpt.picture.means, &deviations);
-        excerpt.noise = Some((shares.clone(), profile.rescaled(from, &scales)));
+        let profile = match &pools[deviations.len() / 3] {
+            Some(pool) if pooled(excerpt) => pool.profile.rescaled(&pool.scales, &scales),
+            _ => profile.rescaled(&excerpt.scales, &scales),
+        };
+        excerpt.noise = Some((shares.clone(), profile));
         excerpt.rescale(scales);
     }
-    deviation
+    typical
 }
 
 struct Pool {

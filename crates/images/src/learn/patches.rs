@@ -3,7 +3,6 @@
 use super::corpus::Excerpt;
 use crate::apply::filter::Filter;
 use crate::raster::{Area, Raster, Turn};
-use crate::scaling::UNIT;
 use crate::{Lesson, Scaling};
 use limpid_data::Shape;
 use limpid_models::Network;
@@ -85,7 +84,7 @@ impl<'a> Patches<'a> {
         for ((plane, mean), scale) in planes.zip(&excerpt.picture.means).zip(&excerpt.scales) {
             let (centre, unit) = match self.scaling {
                 Scaling::KnownNoise { sigma, .. } => {
-                    ((mean - scale.offset) / scale.unit, UNIT * sigma)
+                    ((mean - scale.offset) / scale.unit, Scaling::UNIT * sigma)
                 }
                 Scaling::Range { centre, unit, .. } => (centre, unit),
                 Scaling::MeasuredNoise { .. } => return,

@@ -1,0 +1,85 @@
+//! An image model, with what `limpid-images` does around its network.
+
+use crate::Error;
+use crate::graph::{Axis, Graph, Setting, Value};
+use crate::layers::add_network;
+use limpid_images::{ImageModel, Scaling};
+
+/// The model's network for 1 or 3 `channels`, from `image` to `denoised`.
+///
+/// Both are `[batch, channels, height, width]` of any size, in the units of the training images.
+/// The grey network takes any number of channels, each alone. A model that scales by the noise has
+/// a second input, `noise`: its deviation, which is that of training if left out.
+pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error> {
+    let network = model.network(channels).ok_or(Error::NoNetwork(channels))?;
+    let colours = if channels == 1 { Axis::Free("channels") } else { Axis::Fixed(channels) };
+    let axes = [Axis::Free("batch"), colours, Axis::Free("height"), Axis::Free("width")];
+    let graph = &mut Graph::default();
+    let image = graph.input("image", &axes);
+    let (offset, unit) = scale(graph, model.scaling(), &image);
+    let centred = graph.op("Sub", &[&image, &offset]);
+    let scaled = graph.op("Div", &[&centred, &unit]);
+    let [least, most] =
+        [-1.0, 1.0].map(|sign| graph.float(sign * f64::from(Scaling::LARGEST_INPUT)));
+    let tame = graph.op("Clip", &[&scaled, &least, &most]);
+
+    let shape = graph.op("Shape", &[&image]);
+    let outputs = match network.architecture().reach() {
+        Some(reach) => {
+            let padded = [2, 3].into_iter().fold(tame.clone(), |values, axis| {
+                mirror(graph, &values, &shape, axis, reach.period)
+            });
+            let padded_shape = graph.op("Shape", &[&padded]);
+            let apart = graph.ints(&[-1, channels as i64, 0, 0]);
+            let pictures = graph.op("Reshape", &[&padded, &apart]);
+            let outputs = add_network(graph, network, &pictures)?;
+            let (outputs, origin) =
+                (graph.op("Reshape", &[&outputs, &padded_shape]), graph.ints(&[0; 4]));
+            graph.op("Slice", &[&outputs, &origin, &shape])
+        }
+        None => {
+            let rows = graph.op_with("Flatten", &[&tame], &[Setting::One("axis", 2)]);
+            let outputs = add_network(graph, network, &rows)?;
+            graph.op("Reshape", &[&outputs, &shape])
+        }
+    };
+    let change = graph.op("Sub", &[&outputs, &tame]);
+    let change = graph.op("Mul", &[&change, &unit]);
+    let denoised = graph.op("Add", &[&image, &change]);
+    Ok(std::mem::take(graph).finish(&denoised, "denoised", &axes))
+}
+
+/// The offset and the unit.
+fn scale(graph: &mut Graph, scaling: Scaling, image: &Value) -> (Value, Value) {
+    let deviation = match scaling {
+        Scaling::MeasuredNoise { typical } => typical,
+        Scaling::KnownNoise { sigma, range: [low, high] } => sigma * (high - low),
+        Scaling::Range { range: [low, high], centre, unit } => {
+            return (graph.float(low + centre * (high - low)), graph.float(unit * (high - low)));
+        }
+    };
+    // One axis at a time, since a long sum of floats drifts.
+    let mean = [3, 2].into_iter().fold(image.clone(), |values, axis| {
+        graph.op_with("ReduceMean", &[&values], &[Setting::List("axes", &[axis])])
+    });
+    let (noise, deviations) =
+        (graph.optional_input("noise", deviation as f32), graph.float(Scaling::UNIT));
+    (mean, graph.op("Mul", &[&noise, &deviations]))
+}
+
+/// Pads an axis to whole periods by its mirror images. `Pad` cannot add more than there is.
+fn mirror(graph: &mut Graph, values: &Value, shape: &Value, axis: i64, period: usize) -> Value {
+    let [zero, one, which, period] = [0, 1, axis, period as i64].map(|value| graph.int(value));
+    let len = graph.op("Gather", &[shape, &which]);
+    let last = graph.op("Sub", &[&len, &one]);
+    let periods = graph.op("Div", &[&last, &period]);
+    let periods = graph.op("Add", &[&periods, &one]);
+    let padded = graph.op("Mul", &[&periods, &period]);
+    let indices = graph.op("Range", &[&zero, &padded, &one]);
+    let cycle = graph.op("Add", &[&last, &last]);
+    let cycle = graph.op("Max", &[&cycle, &one]);
+    let forward = graph.op("Mod", &[&indices, &cycle]);
+    let backward = graph.op("Sub", &[&cycle, &forward]);
+    let indices = graph.op("Min", &[&forward, &backward]);
+    graph.op_with("Gather", &[values, &indices], &[Setting::One("axis", axis)])
+}
