@@ -390,3 +390,59 @@ fn memory_does_not_grow_with_the_steps() {
     let (short, long) = (peak(200), peak(2000));
     assert!(short > 10_000 && long <= short + short / 20, "{short} bytes, then {long}");
 }
+
+/// Stops its first run at step 10, and hands the snapshot to its second by way of JSON.
+struct Interruption(Option<String>);
+
+impl limpid_runner::Observer for Interruption {
+    fn observe(&mut self, step: &Step) -> ControlFlow<()> {
+        if step.number != 10 {
+            return ControlFlow::Continue(());
+        }
+        self.0 = Some(serde_json::to_string(&step.snapshot()).unwrap());
+        ControlFlow::Break(())
+    }
+
+    fn resume(&mut self) -> Option<limpid_runner::Snapshot> {
+        self.0.take().map(|text| serde_json::from_str(&text).unwrap())
+    }
+}
+
+#[test]
+fn a_resumed_run_ends_with_the_same_weights() {
+    let data = stripes(70, 1.0);
+    let task = Task::denoise(data.examples(), Noise::Clipped(0.1));
+    let squared = dense(16, Loss::SigmoidSquared);
+    let ways = [
+        (conv(), Method::Gradient(Config::amsgrad(0.03))),
+        (conv(), Method::Gradient(Config::soap(0.03))),
+        (conv(), Method::Saosa),
+        (squared, Method::PublishedSaosa(Default::default())),
+    ];
+    let eager =
+        Watch { detector: DriftDetector::PaperCusum { alpha: 0.0, lambda: 0.01 }, ..Watch::PAPER };
+    for (architecture, method) in ways {
+        for sampler in [Sampler::Epochs, Sampler::Uniform, pods(eager)] {
+            let settings =
+                settings(Recipe { method, sampler, batch: 16, ..Recipe::fast(&architecture) }, 30);
+            let mut interruption = Interruption(None);
+            let [first, second] = [1, 2].map(|seed| {
+                let mut network = Network::new(architecture.clone(), seed);
+                (train(&mut network, &task, &settings, &mut interruption).unwrap().steps, network)
+            });
+            assert_eq!((first.0, second.0), (10, 30));
+            assert_eq!(second.1, trained(&architecture, &task, &settings).unwrap(), "{settings:?}");
+        }
+    }
+}
+
+#[test]
+fn a_snapshot_of_other_data_is_refused() {
+    let (settings, mut interruption) = (settings(Recipe::classic(), 30), Interruption(None));
+    let [first, second] = [70, 71].map(|count| {
+        let data = stripes(count, 1.0);
+        let task = Task::denoise(data.examples(), Noise::None);
+        train(&mut Network::new(conv(), 1), &task, &settings, &mut interruption)
+    });
+    assert!(first.is_ok() && matches!(second, Err(Error::OtherSnapshot)));
+}

@@ -1,4 +1,7 @@
 //! The real program, run on files that each test makes.
 
+mod denoise;
+mod faults;
 mod general;
+mod pictures;
 mod support;

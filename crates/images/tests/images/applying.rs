@@ -1,0 +1,109 @@
+//! A model meets images unlike those it learnt from.
+
+use crate::scenes::*;
+use limpid_data::{Noise, Shape};
+use limpid_images::{ImageModel, Lesson, Quality, Treatment};
+use std::sync::LazyLock;
+
+const NOISE: Noise = Noise::Gaussian(0.1);
+
+fn model_of(spec: &str, steps: u64) -> ImageModel {
+    learn(Lesson::Noise(NOISE), &[page(grey(96, 96), &scene(grey(96, 96)))], spec, steps)
+}
+
+static MODEL: LazyLock<ImageModel> = LazyLock::new(|| model_of("unet:8x1,8x1,8x1", 100));
+
+fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+}
+
+#[test]
+fn every_size_comes_back_as_it_went_in() {
+    for (height, width) in [(1, 1), (1, 50), (3, 2), (31, 29), (643, 840)] {
+        let shape = grey(height, width);
+        let noisy = page(shape, &noisy(&scene(shape), NOISE, 1));
+        let result = denoised(&MODEL, &noisy);
+        assert_eq!(result.shape(), shape);
+        assert!(values(&result).iter().all(|value| (-0.3..1.3).contains(value)));
+        assert!(height < 20 || gain(&MODEL, &noisy, &page(shape, &scene(shape))) > 6.0);
+    }
+}
+
+#[test]
+fn tiles_leave_no_seam() {
+    let shape = grey(200, 203);
+    let ramp: Vec<_> = (0..shape.values()).map(|at| (at % 203 + at / 203) as f32 / 400.0).collect();
+    let noisy = page(shape, &noisy(&ramp, NOISE, 1));
+    for model in [&MODEL, &model_of("conv:6,6,6", 20), &model_of("unet:8x3", 20)] {
+        let mut tiled = [noisy.clone()];
+        model.denoiser().with_tile_side(64).denoise(&mut tiled).unwrap();
+        assert!(largest_gap(&values(&tiled[0]), &values(&denoised(model, &noisy))) < 1e-5);
+    }
+}
+
+#[test]
+fn floats_on_any_scale_give_the_same_picture() {
+    let shape = grey(100, 100);
+    let noisy = noisy(&scene(shape), NOISE, 1);
+    let expected = values(&denoised(&MODEL, &page(shape, &noisy)));
+    for (gain, offset) in [(255.0, 0.0), (4095.0, 100.0), (1e-20, 0.0), (1e30, -3e30)] {
+        let scaled: Vec<_> = noisy.iter().map(|value| value * gain + offset).collect();
+        let found: Vec<_> = values(&denoised(&MODEL, &page(shape, &scaled)))
+            .iter()
+            .map(|value| (value - offset) / gain)
+            .collect();
+        let likeness = Quality::of(&page(shape, &found), &page(shape, &expected)).unwrap().psnr;
+        assert!(likeness > 36.0, "at {gain}: {likeness} dB");
+    }
+}
+
+#[test]
+fn weaker_noise_is_measured_so_a_clean_image_barely_changes() {
+    let (shape, clean) = (grey(128, 128), page(grey(128, 128), &scene(grey(128, 128))));
+    assert!(Quality::of(&denoised(&MODEL, &clean), &clean).unwrap().psnr > 50.0);
+    let mut faint = [page(shape, &noisy(&scene(shape), Noise::Gaussian(0.02), 1))];
+    let [Treatment::Denoised { noise: Some(noise) }] =
+        MODEL.denoiser().denoise(&mut faint).unwrap()[..]
+    else {
+        panic!()
+    };
+    assert!((noise / 0.02 - 1.0).abs() < 0.1, "{noise}");
+}
+
+#[test]
+fn a_constant_channel_stays_exactly_and_equal_channels_stay_equal() {
+    let (plane, shape) =
+        (noisy(&scene(grey(40, 40)), NOISE, 1), Shape { channels: 3, ..grey(40, 40) });
+    let constant = vec![0.3; 1600];
+    assert_eq!(values(&denoised(&MODEL, &page(grey(40, 40), &constant))), constant);
+    let found = values(&denoised(&MODEL, &page(shape, &[&plane[..], &constant, &plane].concat())));
+    assert_eq!(found[1600..3200], constant);
+    assert_ne!(found[..1600], plane);
+    let found = values(&denoised(&MODEL, &page(shape, &plane.repeat(3))));
+    assert!(
+        found[..1600] == found[1600..3200]
+            && found[..1600] == found[3200..]
+            && found[..1600] != plane
+    );
+}
+
+#[test]
+fn a_missing_or_hot_pixel_spoils_nothing_else() {
+    let shape = grey(128, 128);
+    let mut damaged = noisy(&scene(shape), NOISE, 1);
+    let expected = values(&denoised(&MODEL, &page(shape, &damaged)));
+    (damaged[130], damaged[131], damaged[300]) = (f32::NAN, f32::INFINITY, 5000.0);
+    let found = values(&denoised(&MODEL, &page(shape, &damaged)));
+    assert!(
+        found[130].is_nan()
+            && found[131] == f32::INFINITY
+            && (found[300] / 5000.0 - 1.0).abs() < 0.01
+    );
+    assert_eq!(found.iter().filter(|value| !value.is_finite()).count(), 2);
+    assert!(largest_gap(&found[64 * 128..], &expected[64 * 128..]) < 0.05);
+}
+
+#[test]
+fn a_model_survives_its_file() {
+    assert_eq!(ImageModel::from_file(&MODEL.to_file().unwrap()).unwrap(), *MODEL);
+}
