@@ -1,6 +1,6 @@
 //! How samples become a network's inputs.
 
-use crate::noise::{Levels, windows};
+use crate::noise::{Levels, Measurement, windows};
 use crate::picture::Picture;
 use limpid_data::image::{Page, Scale};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ pub(crate) const SMALL: usize = 96 * 96;
 const NEAR_KNOWN: [f64; 2] = [0.75, 1.3];
 pub(crate) const NEAR_MEASURED: [f64; 2] = [0.9, 1.1];
 const NEAR_IF_SMALL: [f64; 2] = [0.5, 2.0];
+const HIGHEST_IF_DOUBTFUL: f64 = 3.0;
 
 /// How a model scales a picture for its network. It is saved with the model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,10 +51,8 @@ impl Scaling {
     /// Each channel's scale. `None` for a picture that shows no noise.
     pub(crate) fn scales(self, picture: &Picture, page: &Page) -> Option<Vec<Scale>> {
         let span = |[low, high]: [f64; 2]| high - low;
-        let measured = || {
-            let deviations = Levels::measure(&windows(picture, page))?.deviations();
-            Some(deviations.into_iter().map(|share| share * span(picture.range)).collect())
-        };
+        let measured =
+            || Some(Levels::measure(&windows(picture, page))?.measurement(span(picture.range)));
         let deviations = match self {
             Self::MeasuredNoise { typical } => {
                 settle(picture, measured(), &[typical], NEAR_MEASURED)
@@ -95,17 +94,18 @@ pub(crate) fn by_noise(means: &[f64], deviations: &[f64]) -> Vec<Scale> {
 /// The first `expected` deviation that the `measured` ones confirm, or else those.
 pub(crate) fn settle(
     picture: &Picture,
-    measured: Option<Vec<f64>>,
+    measured: Option<Measurement>,
     expected: &[f64],
     near: [f64; 2],
 ) -> Option<Vec<f64>> {
     let all = |&deviation: &f64| vec![deviation; picture.shape.channels];
-    let Some(measured) = measured else {
+    let Some(Measurement { deviations: measured, doubtful }) = measured else {
         // No block fits in a sliver, so it gets the benefit of the doubt.
         let sliver = picture.shape.height.min(picture.shape.width) < 8;
         return expected.first().filter(|_| sliver).map(all);
     };
     let [low, high] = if picture.pixels() < SMALL { NEAR_IF_SMALL } else { near };
+    let high = if doubtful { HIGHEST_IF_DOUBTFUL } else { high };
     let confirmed = expected
         .iter()
         .find(|&expected| measured.iter().all(|one| (low..=high).contains(&(one / expected))));

@@ -1,7 +1,7 @@
 //! The parts of the user's images that training keeps in memory.
 
 use super::plan::pixels_within;
-use crate::noise::{Levels, Profile, windows};
+use crate::noise::{Levels, Measurement, Profile, windows};
 use crate::picture::{Colour, Picture};
 use crate::raster::{Area, Raster, scattered};
 use crate::scaling::{SMALL, fixed_range};
@@ -9,6 +9,7 @@ use crate::{Error, Lesson};
 use limpid_data::image::{Page, Scale};
 use limpid_runner::Budget;
 use rayon::prelude::*;
+use std::ops::RangeInclusive;
 
 /// The longest side of an excerpt.
 const SIDE: usize = 256;
@@ -37,8 +38,10 @@ pub(super) struct Excerpt {
     pub scales: Vec<Scale>,
     pub raster: Raster,
     pub target: Option<Raster>,
-    /// The picture's noise at its centred scales, when learning alone.
-    pub noise: Option<(Vec<f64>, Profile)>,
+    /// When learning alone, the picture's noise: in its own units, and at `scales`.
+    pub noise: Option<(Measurement, Profile)>,
+    /// What its samples can hold.
+    pub depth: Option<RangeInclusive<f64>>,
 }
 
 impl Corpus {
@@ -108,8 +111,12 @@ impl Corpus {
             let mut noise = None;
             if self.lesson == Lesson::Alone {
                 let windows = windows(&picture, page);
-                noise = Levels::measure(&windows)
-                    .map(|levels| (levels.deviations(), Profile::new(&levels, &windows)));
+                noise = Levels::measure(&windows).map(|levels| {
+                    (
+                        levels.measurement(picture.range[1] - picture.range[0]),
+                        Profile::new(&levels, &windows),
+                    )
+                });
                 if noise.is_none() {
                     continue;
                 }
@@ -128,6 +135,7 @@ impl Corpus {
                         .as_ref()
                         .map(|(target, scales)| picture.read(target, area, scales)),
                     noise: noise.clone(),
+                    depth: page.depth_range(),
                 }
             }));
         }
@@ -136,6 +144,25 @@ impl Corpus {
 }
 
 impl Excerpt {
+    /// The values at which a channel's noise was cut off by the depth of its samples. Shot noise
+    /// that merely fades at black was not.
+    pub(super) fn limits(&self, channel: usize) -> [f32; 2] {
+        let (Scale { offset, unit }, mut limits) = (self.scales[channel], [f32::MIN, f32::MAX]);
+        let (Some(depth), Some((_, profile))) = (&self.depth, &self.noise) else { return limits };
+        for ((limit, &end), reached) in
+            limits.iter_mut().zip([depth.start(), depth.end()]).zip(self.picture.range)
+        {
+            let value = ((end - offset) / unit) as f32;
+            if end == reached
+                && profile.holds_at(channel, value)
+                && super::patches::knob("unclip", 1.0) > 0.0
+            {
+                *limit = value;
+            }
+        }
+        limits
+    }
+
     /// Makes its values what reading them at `scales` would have given.
     pub(super) fn rescale(&mut self, scales: Vec<Scale>) {
         for raster in [&mut self.raster].into_iter().chain(&mut self.target) {

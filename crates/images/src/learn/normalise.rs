@@ -75,12 +75,12 @@ fn centre_and_unit(excerpts: &[Excerpt], lesson: Lesson) -> (f64, f64) {
 /// Scales each excerpt by its noise, and returns the typical deviation. Small excerpts near that
 /// deviation are measured again, together.
 fn by_measured_noise(excerpts: &mut [Excerpt]) -> f64 {
-    let own = |excerpt: &Excerpt| {
-        let (shares, _) = excerpt.noise.as_ref()?;
-        Some(shares.iter().map(|share| share * excerpt.scales[0].unit).collect::<Vec<_>>())
-    };
+    let own =
+        |excerpt: &Excerpt| excerpt.noise.as_ref().map(|(measurement, _)| measurement.clone());
+    let any_sure = excerpts.iter().filter_map(own).any(|own| !own.doubtful);
+    let sure = excerpts.iter().filter_map(own).filter(|own| !(own.doubtful && any_sure));
     // In logarithms, since floats may be on any scale.
-    let logarithms = excerpts.iter().filter_map(own).flatten().map(|own| own.ln() as f32);
+    let logarithms = sure.flat_map(|own| own.deviations).map(|own| own.ln() as f32);
     let middle = f64::from(median(logarithms)).exp();
     let settled = |excerpt: &Excerpt, typical| {
         settle(&excerpt.picture, own(excerpt), &[typical], NEAR_MEASURED)
@@ -100,7 +100,7 @@ fn by_measured_noise(excerpts: &mut [Excerpt]) -> f64 {
     let typical =
         pools.iter().flatten().find(|_| mostly_small).map_or(middle, |pool| pool.deviation);
     for excerpt in excerpts {
-        let (Some(deviations), Some((shares, profile))) =
+        let (Some(deviations), Some((measured, profile))) =
             (settled(excerpt, typical), &excerpt.noise)
         else {
             continue;
@@ -108,9 +108,13 @@ fn by_measured_noise(excerpts: &mut [Excerpt]) -> f64 {
         let scales = by_noise(&excerpt.picture.means, &deviations);
         let profile = match &pools[deviations.len() / 3] {
             Some(pool) if pooled(excerpt) => pool.profile.rescaled(&pool.scales, &scales),
+            _ if measured.doubtful => {
+                let gain = deviations.iter().sum::<f64>() / measured.deviations.iter().sum::<f64>();
+                profile.rescaled(&excerpt.scales, &scales).amplified(gain)
+            }
             _ => profile.rescaled(&excerpt.scales, &scales),
         };
-        excerpt.noise = Some((shares.clone(), profile));
+        excerpt.noise = Some((measured.clone(), profile));
         excerpt.rescale(scales);
     }
     typical
@@ -132,6 +136,6 @@ fn pool<'a>(excerpts: impl Iterator<Item = &'a Excerpt>, unit: f64) -> Option<Po
     };
     let rasters: Vec<_> = excerpts.map(raster).collect();
     let levels = Levels::measure(&rasters)?;
-    let deviation = unit * levels.deviations().iter().sum::<f64>() / scales.len() as f64;
+    let deviation = levels.measurement(unit).deviations.iter().sum::<f64>() / scales.len() as f64;
     Some(Pool { profile: Profile::new(&levels, &rasters), scales, deviation })
 }

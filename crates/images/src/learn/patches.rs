@@ -130,6 +130,10 @@ impl Source for Patches<'_> {
                     plane.iter_mut().for_each(|value| *value = mean + contrast * (*value - mean));
                 }
                 profile.corrupt(rng, width, target, input);
+                for (at, plane) in input.chunks_exact_mut(height * width).enumerate() {
+                    let [low, high] = excerpt.limits(at);
+                    plane.iter_mut().for_each(|value| *value = value.max(low).min(high));
+                }
             }
             _ => unreachable!("a corpus gives each excerpt what its lesson needs"),
         }

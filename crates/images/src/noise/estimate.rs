@@ -10,6 +10,8 @@ use std::ops::Range;
 /// Bright bins are narrow, since microscope images are mostly dark.
 const BIN_EDGES: [f32; 11] = [0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 0.98, 1.0];
 const FEWEST_IN_BIN: usize = 48;
+/// From this growth in the middle band, texture outweighs the noise there.
+const DOUBTFUL_GROWTH: f32 = 0.35;
 const BANDS: [Range<usize>; 4] = [1..3, 3..5, 5..8, 8..15];
 
 /// One plane's noise.
@@ -18,6 +20,8 @@ pub(crate) struct Estimate {
     pub variance: Line,
     /// The variance's mean over the plane.
     pub mean_variance: f32,
+    /// Even the flattest blocks are textured, so the variance may be far too high.
+    pub doubtful: bool,
     /// The power at each frequency, with a mean of 1. `None` for white noise.
     pub(super) spectrum: Option<Spectrum>,
 }
@@ -57,6 +61,7 @@ impl Estimate {
         };
         let by_ring = groups(|block| block.ring);
         let spectrum = coloured_spectrum(&by_ring);
+        let doubtful = growth(&by_ring, BANDS[2].clone()) > DOUBTFUL_GROWTH;
         let levels: Vec<_> = match &spectrum {
             Some(spectrum) => {
                 let kept = noise_share(&by_ring, 3..8);
@@ -83,7 +88,7 @@ impl Estimate {
         let variance = fit(&levels)?;
         let total: f64 = live.iter().map(|block| f64::from(variance.at(block.mean))).sum();
         let mean_variance = (total / live.len() as f64) as f32;
-        mean_variance.is_normal().then_some(Self { variance, mean_variance, spectrum })
+        mean_variance.is_normal().then_some(Self { variance, mean_variance, doubtful, spectrum })
     }
 }
 
@@ -149,7 +154,8 @@ fn coloured_spectrum(groups: &[[Group; 2]]) -> Option<Spectrum> {
         std::array::from_fn(|at| measured[at] * noise_share(groups, BANDS[at].clone()));
     // A clean picture's spectrum falls too, but less steeply at the top, and unevenly over the image.
     let (fall, steep) = (noise[2] / noise[3], measured[2] > 5.5 * measured[3]);
-    let coloured = fall > 1.4 && growth(groups, BANDS[2].clone()) < if steep { 0.7 } else { 0.4 };
+    let coloured = fall > 1.4
+        && growth(groups, BANDS[2].clone()) < DOUBTFUL_GROWTH + if steep { 0.1 } else { 0.0 };
     // At the bottom the picture drowns the noise, which rises no faster than blurred noise does.
     noise[1] = noise[1].min(noise[2] * fall.powf(0.62)).max(noise[2].min(measured[1]));
     noise[0] = noise[0].min(noise[1] * fall.powf(0.4)).max(noise[1].min(measured[0]));

@@ -48,10 +48,22 @@ impl Levels {
         (0..rasters.first()?.shape.channels).map(channel).collect::<Option<_>>().map(Self)
     }
 
-    /// Each channel's deviation, over all brightnesses.
-    pub(crate) fn deviations(&self) -> Vec<f64> {
-        self.0.iter().map(|estimate| f64::from(estimate.mean_variance).sqrt()).collect()
+    /// What was found, in the units of a picture whose rasters had this `unit`.
+    pub(crate) fn measurement(&self, unit: f64) -> Measurement {
+        let deviation = |estimate: &Estimate| unit * f64::from(estimate.mean_variance).sqrt();
+        Measurement {
+            deviations: self.0.iter().map(deviation).collect(),
+            doubtful: self.0.iter().any(|estimate| estimate.doubtful),
+        }
     }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Measurement {
+    /// Each channel's, over all brightnesses.
+    pub deviations: Vec<f64>,
+    /// Texture may have made them far too high.
+    pub doubtful: bool,
 }
 
 fn estimate(rasters: &[Raster], plane: impl Fn(&Raster) -> Vec<f32>) -> Option<Estimate> {
@@ -71,7 +83,7 @@ pub(crate) struct Profile {
 impl Profile {
     /// Adds the spectra to `levels`, which were measured on the same `rasters`.
     pub(crate) fn new(levels: &Levels, rasters: &[Raster]) -> Self {
-        let deviations = levels.deviations();
+        let deviations = levels.measurement(1.0).deviations;
         let opponent = |weights: &[f32; 3]| {
             let found = estimate(rasters, |raster| {
                 let mut sums = vec![0.0; raster.values.len() / 3];
@@ -107,6 +119,17 @@ impl Profile {
             variances: self.variances.iter().zip(from).zip(to).map(line).collect(),
             grains: self.grains.clone(),
         }
+    }
+
+    /// The same kind of noise, with `gain` times the deviation.
+    pub(crate) fn amplified(mut self, gain: f64) -> Self {
+        self.grains.iter_mut().for_each(|grain| grain.deviation *= gain as f32);
+        self
+    }
+
+    /// Whether it is about as strong at `brightness` as at 0, as a sensor's read noise is.
+    pub(crate) fn holds_at(&self, channel: usize, brightness: f32) -> bool {
+        self.variances[channel].at(brightness) > 0.6 * self.variances[channel].at(0.0)
     }
 
     /// Writes `clean` plus fresh noise to `noisy`.
