@@ -84,7 +84,7 @@ impl Loss {
 }
 
 /// Turns logits into probabilities, and returns the logarithm of what it divided by.
-fn softmax(logits: &mut [f32]) -> f32 {
+pub(crate) fn softmax(logits: &mut [f32]) -> f32 {
     let top = logits.iter().copied().fold(f32::MIN, f32::max);
     logits.iter_mut().for_each(|z| *z = (*z - top).clamp(-40.0, 0.0).exp());
     let total: f32 = logits.iter().sum();

@@ -1,7 +1,9 @@
 //! The description of a model, which every interpreter reads.
 
 use crate::description::Description;
-use crate::{Activation, Conv, Error, Level, Loss, Role, Scale, Shape, Spec, Stage, unet};
+use crate::{
+    Activation, Conv, Error, Level, Loss, MixedLoss, Role, Scale, Shape, Spec, Stage, unet,
+};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -73,6 +75,7 @@ impl Layer {
 pub struct Architecture {
     layers: Vec<Layer>,
     loss: Loss,
+    mixed: Option<MixedLoss>,
 }
 
 /// How a convolutional model's output depends on its input.
@@ -94,7 +97,7 @@ impl Architecture {
     /// Duda and Wang's network for MNIST, `conv:16,8,8`, with 2,561 parameters.
     pub fn paper() -> Self {
         let digit = Shape { channels: 1, height: 28, width: 28 };
-        Self { layers: conv_layers(digit, &[16, 8, 8]), loss: Loss::CrossEntropy }
+        Self { layers: conv_layers(digit, &[16, 8, 8]), loss: Loss::CrossEntropy, mixed: None }
     }
 
     /// A convolutional auto-encoder for images of any size.
@@ -149,7 +152,26 @@ impl Architecture {
         if activations.max(parameters) > Self::MOST_VALUES as f64 {
             return Err(Error::TooLarge);
         }
-        Ok(Self { layers, loss })
+        Ok(Self { layers, loss, mixed: None })
+    }
+
+    /// A dense network for the rows of a table, with linear outputs that `loss` reads.
+    pub fn mixed(
+        inputs: usize,
+        hidden: &[(usize, Activation)],
+        loss: MixedLoss,
+    ) -> Result<Self, Error> {
+        let last = (loss.outputs().ok_or(Error::Empty)?, Activation::Identity);
+        check_sizes(1, hidden.iter().map(|(units, _)| units).chain([&inputs, &last.0]))?;
+        let layers = hidden.iter().chain([&last]).scan(inputs, |width, &(units, activation)| {
+            Some(Layer::Dense { inputs: std::mem::replace(width, units), units, activation })
+        });
+        Ok(Self { mixed: Some(loss), ..Self::checked(layers.collect(), Loss::Squared)? })
+    }
+
+    /// What takes the place of [`loss`](Self::loss) in a [`mixed`](Self::mixed) network.
+    pub fn mixed_loss(&self) -> Option<&MixedLoss> {
+        self.mixed.as_ref()
     }
 
     /// The layers, from the input on. There is at least one.

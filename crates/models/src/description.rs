@@ -1,6 +1,6 @@
 //! An [`Architecture`] as it is stored. Saved models depend on these names: add, never rename.
 
-use crate::{Activation, Architecture, Error, Layer, Level, Loss, Shape, Spec};
+use crate::{Activation, Architecture, Error, Layer, Level, Loss, MixedLoss, Shape, Spec};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -9,6 +9,14 @@ pub(crate) struct Description {
     layers: Layers,
     #[serde(with = "LossName")]
     loss: Loss,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mixed: Option<Mixed>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Mixed {
+    numbers: usize,
+    categories: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,17 +89,28 @@ impl From<Architecture> for Description {
                 }
             }
         };
-        Self { layers, loss: architecture.loss() }
+        let mixed = architecture.mixed_loss().cloned();
+        let mixed = mixed.map(|MixedLoss { numbers, categories }| Mixed { numbers, categories });
+        Self { layers, loss: architecture.loss(), mixed }
     }
 }
 
 impl TryFrom<Description> for Architecture {
     type Error = Error;
 
-    fn try_from(Description { layers, loss }: Description) -> Result<Self, Error> {
+    fn try_from(Description { layers, loss, mixed }: Description) -> Result<Self, Error> {
         match layers {
             Layers::Conv { image, widths } => Self::conv(image, &widths, loss),
             Layers::Unet { image, levels } => Self::unet(image, &levels, loss),
+            Layers::Dense { inputs, mut layers }
+                if let Some(Mixed { numbers, categories }) = mixed =>
+            {
+                // The loss says what the last layer is.
+                layers.pop();
+                let hidden: Vec<_> =
+                    layers.iter().map(|layer| (layer.units, layer.activation)).collect();
+                Self::mixed(inputs, &hidden, MixedLoss { numbers, categories })
+            }
             Layers::Dense { inputs, layers } => {
                 let widths: Vec<_> =
                     [inputs].into_iter().chain(layers.iter().map(|layer| layer.units)).collect();

@@ -28,7 +28,7 @@ pub use engine::{Batch, Engine, Probe, Rows};
 pub use error::Error;
 pub use limpid_kernels::conv::unet::{Role, Stage};
 pub use limpid_kernels::conv::{Conv, Scale};
-pub use limpid_kernels::{Activation, Isa, Loss, Shape};
+pub use limpid_kernels::{Activation, Isa, Loss, MixedLoss, Shape};
 pub use network::Network;
 pub use reference::CandleNetwork;
 pub use spec::Spec;

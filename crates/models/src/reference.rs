@@ -4,7 +4,8 @@
 //! those operations, and say what is wrong with each.
 
 use crate::{
-    Activation, Architecture, Conv, Error, Layer, Loss, Network, Role, Scale, Shape, Stage,
+    Activation, Architecture, Conv, Error, Layer, Loss, MixedLoss, Network, Role, Scale, Shape,
+    Stage,
 };
 use candle_core::{D, DType, Device, Module, Result as TensorResult, Tensor, Var};
 
@@ -48,6 +49,9 @@ impl CandleNetwork {
     /// Each example's loss.
     pub fn losses(&self, inputs: &Tensor, targets: &Tensor) -> TensorResult<Tensor> {
         let (logits, targets) = (self.logits(inputs)?.flatten_from(1)?, targets.flatten_from(1)?);
+        if let Some(mixed) = self.architecture.mixed_loss() {
+            return mixed_losses(mixed, &logits, &targets);
+        }
         match self.architecture.loss() {
             Loss::CrossEntropy => (softplus(&logits)? - (logits * targets)?)?.mean(1),
             Loss::SigmoidSquared | Loss::Squared => {
@@ -160,6 +164,21 @@ fn unfold(values: &Tensor, to: Shape) -> TensorResult<Tensor> {
         .reshape((batch, to.channels, 2 * rows, 2 * columns))?
         .narrow(2, 0, to.height)?
         .narrow(3, 0, to.width)
+}
+
+fn mixed_losses(loss: &MixedLoss, logits: &Tensor, targets: &Tensor) -> TensorResult<Tensor> {
+    // NaN alone differs from itself.
+    let known = targets.eq(targets)?;
+    let targets = known.where_cond(targets, &targets.zeros_like()?)?;
+    let errors = ((logits - &targets)? * known.to_dtype(logits.dtype())?)?;
+    let slopes = errors.clamp(-MixedLoss::KNEE, MixedLoss::KNEE)?;
+    let mut terms = vec![(&slopes * (errors - (&slopes * 0.5)?)?)?.narrow(1, 0, loss.numbers)?];
+    terms.retain(|_| loss.numbers > 0);
+    for run in loss.runs() {
+        let logs = candle_nn::ops::log_softmax(&logits.narrow(1, run.start, run.len())?, 1)?;
+        terms.push((logs * targets.narrow(1, run.start, run.len())?)?.neg()?);
+    }
+    Tensor::cat(&terms, 1)?.sum(1)? / loss.fields() as f64
 }
 
 fn activate(sums: &Tensor, activation: Activation) -> TensorResult<Tensor> {

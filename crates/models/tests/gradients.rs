@@ -2,7 +2,8 @@
 
 use candle_core::{DType, Device, Module, Tensor};
 use limpid_models::{
-    Activation, Architecture, CandleNetwork, Engine, Isa, Level, Loss, Network, Rows, Shape,
+    Activation, Architecture, CandleNetwork, Engine, Isa, Level, Loss, MixedLoss, Network, Rows,
+    Shape,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -34,6 +35,21 @@ impl Case {
             for row in targets.chunks_mut(architecture.output().values()) {
                 let total: f32 = row.iter().sum();
                 row.iter_mut().for_each(|target| *target /= total);
+            }
+        }
+        if let Some(mixed) = architecture.mixed_loss() {
+            for row in targets.chunks_mut(architecture.output().values()) {
+                // Some numbers lie past the knee.
+                row[..mixed.numbers].iter_mut().for_each(|target| *target = 14.0 * *target - 7.0);
+                for field in (0..mixed.numbers).map(|at| at..at + 1).chain(mixed.runs()) {
+                    let total = if field.start < mixed.numbers {
+                        1.0
+                    } else {
+                        row[field.clone()].iter().sum()
+                    };
+                    let divisor = if rng.random_bool(0.3) { f32::NAN } else { total };
+                    row[field].iter_mut().for_each(|target| *target /= divisor);
+                }
             }
         }
         Self { network, batch, inputs, targets }
@@ -155,6 +171,17 @@ fn dense(width: usize) -> impl Strategy<Value = Architecture> {
         .prop_map(|(widths, hidden, loss)| Architecture::dense(&widths, hidden, loss).unwrap())
 }
 
+fn mixed(width: usize) -> impl Strategy<Value = Architecture> {
+    let categories = prop::collection::vec(1..=width, 0..4);
+    (1..=width, 1..=width, 0..=width, categories).prop_filter_map(
+        "it needs an output",
+        |(inputs, units, numbers, categories)| {
+            let hidden = [(units, Activation::Relu), (2, Activation::Identity)];
+            Architecture::mixed(inputs, &hidden, MixedLoss { numbers, categories }).ok()
+        },
+    )
+}
+
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
@@ -184,6 +211,11 @@ proptest! {
     }
 
     #[test]
+    fn mixed_engine_equals_the_reference(architecture in mixed(20), batch in 1..40_usize, seed: u64) {
+        Case::new(architecture, batch, seed).check_engine();
+    }
+
+    #[test]
     fn dense_engine_equals_the_reference(architecture in dense(70), batch in 1..40_usize, seed: u64) {
         Case::new(architecture, batch, seed).check_engine();
     }
@@ -200,6 +232,11 @@ proptest! {
     #[test]
     fn unet_reference_equals_finite_differences(architecture in unet(5, 1), seed: u64) {
         Case::new(architecture, 1, seed).check_reference();
+    }
+
+    #[test]
+    fn mixed_reference_equals_finite_differences(architecture in mixed(4), seed: u64) {
+        Case::new(architecture, 3, seed).check_reference();
     }
 
     #[test]

@@ -1,12 +1,13 @@
 //! Dense networks: one matrix product for each layer and direction, shared between the threads.
 
 use super::{Batch, Interpreter, Probe, fill_signs};
-use crate::{Activation, Architecture, Isa, Layer, Loss};
+use crate::{Activation, Architecture, Isa, Layer, Loss, MixedLoss};
 use limpid_kernels::matrix::{Matrix, product};
 use limpid_kernels::vector::add_scaled;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Rows that go through together when no gradient is wanted. It bounds the memory.
 const MOST_ROWS: usize = 512;
@@ -15,6 +16,8 @@ const MOST_ROWS: usize = 512;
 pub(super) struct DenseEngine {
     isa: Isa,
     loss: Loss,
+    /// Takes the place of `loss`.
+    mixed: Option<Arc<MixedLoss>>,
     layers: Vec<DenseLayer>,
     inputs: Vec<f32>,
     targets: Vec<f32>,
@@ -54,7 +57,8 @@ impl DenseEngine {
             })
         };
         let layers = architecture.placed_layers().filter_map(dense).collect();
-        Self { isa, loss: architecture.loss(), layers, inputs: Vec::new(), targets: Vec::new() }
+        let (loss, mixed) = (architecture.loss(), architecture.mixed_loss().cloned().map(Arc::new));
+        Self { isa, loss, mixed, layers, inputs: Vec::new(), targets: Vec::new() }
     }
 
     fn gather(&mut self, batch: &dyn Batch, positions: Range<usize>) {
@@ -160,11 +164,13 @@ impl Interpreter for DenseEngine {
         gradient: Option<&mut [f32]>,
     ) {
         let (isa, loss, weight) = (self.isa, self.loss, 1.0 / losses.len() as f32);
+        let mixed = self.mixed.clone();
         let rows = if gradient.is_some() { losses.len() } else { MOST_ROWS };
         for (first, losses) in (0..).step_by(rows).zip(losses.chunks_mut(rows)) {
             self.gather(batch, first..first + losses.len());
-            self.seed_deltas(parameters, losses, |logits, targets| {
-                loss.differentiate(isa, logits, targets, weight)
+            self.seed_deltas(parameters, losses, |logits, targets| match &mixed {
+                Some(mixed) => mixed.differentiate(isa, logits, targets, weight),
+                None => loss.differentiate(isa, logits, targets, weight),
             });
         }
         let Some(gradient) = gradient else { return };
@@ -190,9 +196,16 @@ impl Interpreter for DenseEngine {
     ) -> Vec<Probe> {
         let (isa, loss, rows) = (self.isa, self.loss, batch.count());
         self.gather(batch, 0..rows);
-        fill_signs(&mut self.targets, rng);
+        let (mixed, mut signs) = (self.mixed.clone(), vec![0.0; self.targets.len()]);
+        fill_signs(&mut signs, rng);
+        for (target, sign) in self.targets.iter_mut().zip(signs).filter(|(t, _)| !t.is_nan()) {
+            *target = sign;
+        }
         self.seed_deltas(parameters, &mut vec![0.0; rows], |logits, signs| {
-            loss.sample_curvature(isa, logits, signs);
+            match &mixed {
+                Some(mixed) => mixed.sample_curvature(isa, logits, signs),
+                None => loss.sample_curvature(isa, logits, signs),
+            }
             0.0
         });
         self.backward(parameters);
