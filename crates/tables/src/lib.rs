@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod grid;
+mod jobs;
+mod layout;
+mod lesson;
+mod levels;
+mod model;
+mod plan;
+mod predict;
+mod scale;
+mod schema;
+mod surprise;
+mod training;
+
+pub use error::Error;
+pub use jobs::{Check, Classes, Codes, Filled, Job, Scores};
+pub use model::{Applied, Model};
+pub use schema::Unseen;
+pub use training::Training;
