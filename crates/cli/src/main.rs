@@ -8,6 +8,7 @@ mod machine;
 mod output;
 mod progress;
 mod report;
+mod tables;
 mod training;
 
 use clap::Parser;

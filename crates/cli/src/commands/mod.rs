@@ -1,8 +1,12 @@
 //! A module for each subcommand.
 
+mod classify;
 mod denoise;
+mod encode;
 mod export;
+mod impute;
 mod info;
+mod score;
 mod train;
 
 use crate::console::Console;
@@ -14,6 +18,14 @@ use std::io::Write;
 pub(crate) enum Command {
     /// Denoise images, learning from the noisy images themselves or with a model
     Denoise(denoise::Denoise),
+    /// Fill the gaps in a table
+    Impute(impute::Impute),
+    /// Say how odd each row of a table is, and why
+    Score(score::Score),
+    /// Turn each row of a table into a few numbers
+    Encode(encode::Encode),
+    /// Label the rows of a table, with a model from `limpid train --label`
+    Classify(classify::Classify),
     /// Train a model on images or on a table, and save it
     Train(train::Train),
     /// Write an image model as ONNX, for other tools
@@ -32,6 +44,10 @@ impl Command {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
         match self {
             Self::Denoise(command) => command.run(console),
+            Self::Impute(command) => command.run(console),
+            Self::Score(command) => command.run(console),
+            Self::Encode(command) => command.run(console),
+            Self::Classify(command) => command.run(console),
             Self::Train(command) => command.run(console),
             Self::Export(command) => command.run(console),
             Self::Info(command) => command.run(console),

@@ -5,3 +5,4 @@ mod faults;
 mod general;
 mod pictures;
 mod support;
+mod tables;

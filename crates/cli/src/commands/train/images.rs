@@ -38,6 +38,15 @@ pub(super) struct Options {
     report: Option<PathBuf>,
 }
 
+impl Options {
+    pub(super) fn are_given(&self) -> bool {
+        self.noise.is_some()
+            || self.target.is_some()
+            || self.loss.is_some()
+            || self.report.is_some()
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum LossName {

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod images;
 mod keeper;
+mod table;
 
 use crate::console::{Console, count};
 use crate::curve::Curve;
@@ -50,6 +51,9 @@ pub(crate) struct Train {
     images: images::Options,
     #[command(flatten)]
     #[serde(flatten)]
+    table: table::TableOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
     effort: Effort,
     #[command(flatten)]
     #[serde(flatten)]
@@ -71,7 +75,11 @@ struct Record {
 
 impl Train {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        images::run(&self, console)
+        if table::is_meant(&self) {
+            table::run(&self, console)
+        } else {
+            images::run(&self, console)
+        }
     }
 
     /// Refuses an `--out` that may not be written. Call it before any long work.

@@ -1,0 +1,181 @@
+//! What the commands on tables share: reading one, getting its model, and writing it back.
+
+mod reading;
+mod report;
+
+pub(crate) use reading::{Dialect, Reading, find_column};
+pub(crate) use report::{describe_checks, describe_reading, list};
+
+use crate::console::Console;
+use crate::output::Overwrite;
+use crate::training::Effort;
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use limpid_data::table::{Edits, Format, Sheet, Value};
+use limpid_store::{Durability, ModelFile, write_atomically};
+use limpid_tables::{Applied, Job, Model, Training};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+/// A table in, and a table out.
+#[derive(Args)]
+pub(crate) struct Files {
+    /// A CSV, TSV or .npy file, gzipped or not, or - for standard input
+    pub table: PathBuf,
+    /// The table to write, or - for standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    out: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
+}
+
+/// Where a command's model comes from.
+#[derive(Args)]
+pub(crate) struct Origin {
+    /// Apply what `limpid train` saved [default: learn from the table itself]
+    #[arg(long, short, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["numbers", "categories", "ignore", "seconds", "steps", "seed"])]
+    pub model: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    effort: Effort,
+}
+
+/// A table and a model that can do one job on it.
+pub(crate) struct Work {
+    pub sheet: Sheet,
+    pub model: Model,
+    /// What `--json` says of every job.
+    summary: serde_json::Value,
+}
+
+impl Origin {
+    /// Reads the table, and loads or trains its model. `dims` is for an encoder that is trained.
+    pub(crate) fn start(
+        &self,
+        files: &Files,
+        job: Job,
+        dims: Option<usize>,
+        console: &Console,
+    ) -> Result<Work> {
+        if let Some(model) = &self.model {
+            return Work::with_model(files, model, job, &self.reading.dialect, console);
+        }
+        files.prepare(None, console)?;
+        let sheet = self.reading.read(&files.table)?;
+        let summary = report::describe_reading(&sheet, None, None, console)?;
+        let progress = console.progress("Learning");
+        let report = |share| progress.set(share);
+        let training = training(&[job], dims, &self.effort).progress(&report);
+        let model = Model::train(&sheet, training).map_err(|error| in_table(&sheet, error))?;
+        Ok(Work { sheet, model, summary })
+    }
+}
+
+impl Work {
+    /// Reads the table, and loads a model that must have been trained for `job`.
+    pub(crate) fn with_model(
+        files: &Files,
+        path: &Path,
+        job: Job,
+        dialect: &Dialect,
+        console: &Console,
+    ) -> Result<Self> {
+        files.prepare(Some(path), console)?;
+        let name = || path.display().to_string();
+        let model = Model::from_file(&ModelFile::load(path)?).with_context(name)?;
+        if !model.jobs().contains(&job) {
+            let flag = if job == Job::Classify {
+                "--label COLUMN".into()
+            } else {
+                format!("--jobs {job}")
+            };
+            bail!("{} was not trained to {job}; run `limpid train` with {flag}", name());
+        }
+        let sheet = dialect.read(&files.table)?;
+        let summary = report::describe_reading(&sheet, Some(&model), None, console)?;
+        Ok(Self { sheet, model, summary })
+    }
+
+    /// The table's rows as the model reads them, and a summary to add to.
+    pub(crate) fn apply(&self, console: &Console) -> Result<(Applied<'_>, serde_json::Value)> {
+        let applied =
+            self.model.apply(&self.sheet).map_err(|error| in_table(&self.sheet, error))?;
+        applied.unseen().iter().for_each(|unseen| report::warn_of_unseen(unseen, console));
+        let mut summary = self.summary.clone();
+        summary["unseen"] = json!(applied.unseen());
+        Ok((applied, summary))
+    }
+}
+
+impl Files {
+    /// Refuses, before any work is done, an output that cannot be written.
+    fn prepare(&self, model: Option<&Path>, console: &Console) -> Result<()> {
+        if !is_standard(&self.out) {
+            self.overwrite.guard(model.into_iter().chain([self.table.as_path()])).prepare(&self.out)
+        } else if console.json {
+            bail!("--json and the table cannot both go to standard output; give --out FILE")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The format of the output. A pipe gets text, unless it was given an array.
+    pub(crate) fn format(&self, sheet: &Sheet) -> Format {
+        match sheet.format() {
+            Format::Npy if is_standard(&self.out) && is_standard(&self.table) => Format::Npy,
+            _ => Format::of_path(&self.out),
+        }
+    }
+
+    /// Writes `sheet` with `edits`. A file appears whole or not at all.
+    pub(crate) fn write(&self, sheet: &Sheet, edits: &Edits) -> Result<()> {
+        let format = self.format(sheet);
+        if is_standard(&self.out) {
+            Ok(sheet.write(std::io::stdout().lock(), format, edits)?)
+        } else {
+            Ok(write_atomically(&self.out, Durability::Process, |out| {
+                sheet.write(out, format, edits)
+            })?)
+        }
+    }
+
+    /// The output, as messages call it.
+    pub(crate) fn destination(&self) -> String {
+        if is_standard(&self.out) {
+            "standard output".into()
+        } else {
+            self.out.display().to_string()
+        }
+    }
+}
+
+/// Training for `jobs`, as the flags ask.
+pub(crate) fn training<'a>(jobs: &[Job], dims: Option<usize>, effort: &Effort) -> Training<'a> {
+    let training = dims.into_iter().fold(Training::new(jobs).seed(effort.seed), Training::dims);
+    effort.budget().into_iter().fold(training, Training::budget)
+}
+
+/// Adds the table's name to an error about it that has none.
+pub(crate) fn in_table(sheet: &Sheet, error: limpid_tables::Error) -> anyhow::Error {
+    match error {
+        limpid_tables::Error::Data(_) | limpid_tables::Error::Training(_) => error.into(),
+        error => anyhow::Error::new(error).context(sheet.path().display().to_string()),
+    }
+}
+
+/// A network's result as a cell, without the digits that are only rounding.
+pub(crate) fn number(result: f32) -> Value<'static> {
+    Value::Number((f64::from(result) * 1e5).round() / 1e5)
+}
+
+pub(crate) fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Parses `--dims`.
+pub(crate) fn dims() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=Model::MOST_DIMS as u64)
+}
