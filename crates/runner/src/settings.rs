@@ -65,9 +65,15 @@ impl Recipe {
             [Layer::Conv(_), ..] => {
                 (Method::Gradient(Config { weight_decay: 0.02, ..Config::soap(0.03) }), 32, 50)
             }
-            [Layer::UNet(_), ..] => {
-                (Method::Gradient(Config { clip: Some(0.25), ..Config::soap(0.006) }), 12, 50)
-            }
+            [Layer::UNet(_), ..] => (
+                Method::Gradient(Config {
+                    clip: Some(0.25),
+                    weight_decay: 0.1,
+                    ..Config::soap(0.012)
+                }),
+                12,
+                50,
+            ),
             layers if layers.iter().all(|layer| layer.input().values() <= 2048) => {
                 (Method::Saosa, 128, 0)
             }

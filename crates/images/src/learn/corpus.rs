@@ -9,7 +9,6 @@ use crate::{Error, Lesson};
 use limpid_data::image::{Page, Scale};
 use limpid_runner::Budget;
 use rayon::prelude::*;
-use std::ops::RangeInclusive;
 
 /// The longest side of an excerpt.
 const SIDE: usize = 256;
@@ -40,8 +39,6 @@ pub(super) struct Excerpt {
     pub target: Option<Raster>,
     /// When learning alone, the picture's noise: in its own units, and at `scales`.
     pub noise: Option<(Measurement, Profile)>,
-    /// What its samples can hold.
-    pub depth: Option<RangeInclusive<f64>>,
 }
 
 impl Corpus {
@@ -135,7 +132,6 @@ impl Corpus {
                         .as_ref()
                         .map(|(target, scales)| picture.read(target, area, scales)),
                     noise: noise.clone(),
-                    depth: page.depth_range(),
                 }
             }));
         }
@@ -144,25 +140,6 @@ impl Corpus {
 }
 
 impl Excerpt {
-    /// The values at which a channel's noise was cut off by the depth of its samples. Shot noise
-    /// that merely fades at black was not.
-    pub(super) fn limits(&self, channel: usize) -> [f32; 2] {
-        let (Scale { offset, unit }, mut limits) = (self.scales[channel], [f32::MIN, f32::MAX]);
-        let (Some(depth), Some((_, profile))) = (&self.depth, &self.noise) else { return limits };
-        for ((limit, &end), reached) in
-            limits.iter_mut().zip([depth.start(), depth.end()]).zip(self.picture.range)
-        {
-            let value = ((end - offset) / unit) as f32;
-            if end == reached
-                && profile.holds_at(channel, value)
-                && super::patches::knob("unclip", 1.0) > 0.0
-            {
-                *limit = value;
-            }
-        }
-        limits
-    }
-
     /// Makes its values what reading them at `scales` would have given.
     pub(super) fn rescale(&mut self, scales: Vec<Scale>) {
         for raster in [&mut self.raster].into_iter().chain(&mut self.target) {

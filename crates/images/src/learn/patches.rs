@@ -9,20 +9,19 @@ use limpid_models::Network;
 use limpid_runner::{Error, Generator, Source};
 use rand::RngExt;
 use rayon::prelude::*;
+use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
 /// The side of the cells that the sampler chooses among. A patch is centred anywhere in its cell.
 const CELL: usize = 32;
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::OnceLock<Vec<(String, f32)>> = std::sync::OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    all.iter().find(|(k, _)| k == name).map_or(default, |entry| entry.1)
-}
+/// When learning alone: the rounds of a run, the sizes that the teacher's results are shrunk to,
+/// and the gains on their contrast. Shrinking restores the detail that the teacher smoothed away.
+const ROUNDS: u32 = 12;
+const SIZES: Range<f32> = 0.5..0.95;
+const CONTRASTS: Range<f32> = 1.0..1.2;
+/// The share of the noisy image that a result keeps, so that the rounds do not grow ever smoother.
+const KEPT_NOISE: f32 = 0.1;
 
 /// How a patch is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,21 +118,16 @@ impl Source for Patches<'_> {
                 partner.cut(area, target);
             }
             (_, _, Some((_, profile))) => {
-                // Shrinking restores the fine detail that the teacher smoothed away.
-                let step = 1.0 / rng.random_range(knob("smin", 0.5)..knob("smax", 0.95));
+                let step = 1.0 / rng.random_range(SIZES);
                 let taught = self.taught.read().unwrap_or_else(PoisonError::into_inner);
                 let raster = taught.get(which).unwrap_or(&excerpt.raster);
                 raster.cut_shrunk(self.place(rng, raster.shape, cell, step), step, target);
-                let contrast = rng.random_range(1.0..knob("boost", 1.2));
+                let contrast = rng.random_range(CONTRASTS);
                 for plane in target.chunks_exact_mut(height * width) {
                     let mean = plane.iter().sum::<f32>() / plane.len() as f32;
                     plane.iter_mut().for_each(|value| *value = mean + contrast * (*value - mean));
                 }
                 profile.corrupt(rng, width, target, input);
-                for (at, plane) in input.chunks_exact_mut(height * width).enumerate() {
-                    let [low, high] = excerpt.limits(at);
-                    plane.iter_mut().for_each(|value| *value = value.max(low).min(high));
-                }
             }
             _ => unreachable!("a corpus gives each excerpt what its lesson needs"),
         }
@@ -144,13 +138,13 @@ impl Source for Patches<'_> {
     }
 
     fn rounds(&self) -> u32 {
-        if self.lesson == Lesson::Alone { knob("rounds", 12.0) as u32 } else { 0 }
+        if self.lesson == Lesson::Alone { ROUNDS } else { 0 }
     }
 
     fn follow(&self, teacher: &Network) -> Result<(), Error> {
         let (filter, period) =
             (Filter::new(teacher), teacher.architecture().reach().map_or(1, |reach| reach.period));
-        let back = knob("back", 0.15);
+
         let teach = |Excerpt { raster, .. }: &&Excerpt| {
             let whole = Area::whole(raster.shape);
             let padded = Area {
@@ -158,14 +152,13 @@ impl Source for Patches<'_> {
                 width: whole.width.next_multiple_of(period),
                 ..whole
             };
-            let mut taught =
-                filter.run(&raster.cropped(padded), knob("tpass", 1.0) as u8)?.cropped(whole);
-            // A little of the noisy image keeps the rounds from growing ever smoother.
+            let mut taught = filter.run(&raster.cropped(padded), 1)?.cropped(whole);
+
             taught
                 .values
                 .iter_mut()
                 .zip(&raster.values)
-                .for_each(|(value, noisy)| *value += back * (noisy - *value));
+                .for_each(|(value, noisy)| *value += KEPT_NOISE * (noisy - *value));
             Ok(taught)
         };
         let taught = self.excerpts.par_iter().map(teach).collect::<Result<_, Error>>()?;

@@ -1,19 +1,19 @@
 //! The defaults: which network, and for how long.
 
 use super::corpus::Excerpt;
-use super::patches::{Framing, knob};
+use super::patches::Framing;
 use crate::noise::median;
 use crate::{Corpus, Error, Lesson};
 use limpid_data::Shape;
 use limpid_models::{Architecture, Level, Loss, Spec};
-use limpid_runner::{Budget, Recipe, Settings};
+use limpid_runner::{Budget, Method, Recipe, Settings};
 use std::time::Duration;
 
 const PATCH_SIDE: usize = 48;
 /// The pixels of a default batch, and the batches of a second on two cores. They serve only to
 /// size the corpus and the network, so a rough figure will do.
 const BATCH_PIXELS: usize = 12 * PATCH_SIDE * PATCH_SIDE;
-const STEPS_PER_SECOND: f64 = 110.0;
+const STEPS_PER_SECOND: f64 = 90.0;
 
 /// What to train, and how. [`Corpus::plan`] gives the defaults; change what you like.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,30 +62,29 @@ impl Corpus {
     pub fn plan(&self, spec: Option<Spec>) -> Result<Plan, Error> {
         let pixels: usize = self.excerpts.iter().map(|excerpt| excerpt.raster.values.len()).sum();
         let budget =
-            self.budget.unwrap_or(Budget::Steps((3 * pixels.isqrt()).clamp(200, 5000) as u64));
-        let level = |width, blocks| Level { width, blocks };
-        let spec = spec.unwrap_or_else(|| match steps_within(budget) {
-            ..2000.0 => Spec::UNet(vec![level(32, 1); 3]),
-            _ => Spec::UNet(vec![level(32, 2); 3]),
-        });
+            self.budget.unwrap_or(Budget::Steps((pixels.isqrt() * 9 / 4).clamp(300, 3000) as u64));
+        // A larger network pays once there is time to train it.
+        let steps = steps_within(budget);
+        let (level, batches) = match steps {
+            ..2000.0 => (Level { width: 32, blocks: 1 }, 1),
+            ..10_000.0 => (Level { width: 32, blocks: 2 }, 1),
+            ..50_000.0 => (Level { width: 32, blocks: 3 }, 1),
+            _ => (Level { width: 48, blocks: 3 }, 2),
+        };
+        let spec = spec.unwrap_or_else(|| Spec::UNet(vec![level; 3]));
         // The paper's loss goes with the paper's kinds of network.
         let plain = matches!(spec, Spec::UNet(_)) || self.lesson == Lesson::Alone;
         let loss = if plain { Loss::Squared } else { Loss::CrossEntropy };
         let excerpts: Vec<_> = self.excerpts.iter().collect();
         let (architecture, shape, _) = frame(&excerpts, &spec, loss)?;
         let mut recipe = Recipe::fast(&architecture);
-        if let Spec::UNet(_) = spec {
-            recipe.batch =
-                (BATCH_PIXELS / (shape.height * shape.width)).clamp(4, 128).next_multiple_of(4);
-        }
-        if let limpid_runner::Method::Gradient(config) = &mut recipe.method
-            && let Spec::UNet(_) = spec
-        {
-            config.clip = Some(knob("clip", 0.25));
-            config.weight_decay = knob("wd", 0.0);
-            config.epsilon = knob("eps", 1e-8);
-            config.rotation.as_mut().unwrap().beta = knob("rbeta", 0.95);
-            config.momentum = limpid_optim::Momentum::Mean(knob("b1", 0.9));
+        if let (Spec::UNet(_), Method::Gradient(config)) = (&spec, &mut recipe.method) {
+            let patches = (BATCH_PIXELS / (shape.height * shape.width)).clamp(4, 128);
+            recipe.batch = batches * patches.next_multiple_of(4);
+            // The recipe suits a short run. A longer one wants smaller steps, and less decay in each.
+            let brevity = (1000.0 / steps).min(1.0) as f32;
+            config.rate *= brevity.powf(0.25);
+            config.weight_decay *= brevity.powf(0.4);
         }
         Ok(Plan { spec, loss, settings: Settings { recipe, budget, seed: 1 } })
     }
@@ -110,15 +109,15 @@ pub(super) fn frame(
             Err(Error::NotForDense)
         };
     };
-    let largest = knob("side", PATCH_SIDE as f32) as usize;
+
     let (sides, framing) =
-        if alike && excerpts.len() >= 1000 && first.height.max(first.width) <= largest {
+        if alike && excerpts.len() >= 1000 && first.height.max(first.width) <= PATCH_SIDE {
             ([first.height, first.width], Framing::Whole)
         } else {
             let shorter = excerpts
                 .iter()
                 .map(|excerpt| excerpt.raster.shape.height.min(excerpt.raster.shape.width) as f32);
-            ([(median(shorter) as usize).clamp(16, largest); 2], Framing::Loose)
+            ([(median(shorter) as usize).clamp(16, PATCH_SIDE); 2], Framing::Loose)
         };
     let [height, width] = sides.map(|side| side.next_multiple_of(reach.period));
     Ok((architecture.resized(height, width)?, Shape { height, width, ..first }, framing))

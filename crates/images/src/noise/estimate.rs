@@ -10,8 +10,6 @@ use std::ops::Range;
 /// Bright bins are narrow, since microscope images are mostly dark.
 const BIN_EDGES: [f32; 11] = [0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 0.98, 1.0];
 const FEWEST_IN_BIN: usize = 48;
-/// From this growth in the middle band, texture outweighs the noise there.
-const DOUBTFUL_GROWTH: f32 = 0.35;
 const BANDS: [Range<usize>; 4] = [1..3, 3..5, 5..8, 8..15];
 
 /// One plane's noise.
@@ -46,6 +44,15 @@ struct Group {
     count: usize,
     brightness: f32,
     energies: Spectrum,
+    /// The variance of its blocks' energies in the middle band, over that of Gaussian noise.
+    dispersion: f32,
+}
+
+/// What the spectrum of the flattest blocks looks like.
+enum Verdict {
+    White,
+    Coloured(Box<Spectrum>),
+    Texture,
 }
 
 impl Estimate {
@@ -60,8 +67,11 @@ impl Estimate {
             pairs.filter(|[flat, _]| band(&flat.energies, 3..15) > 0.0).collect()
         };
         let by_ring = groups(|block| block.ring);
-        let spectrum = coloured_spectrum(&by_ring);
-        let doubtful = growth(&by_ring, BANDS[2].clone()) > DOUBTFUL_GROWTH;
+        let (spectrum, doubtful) = match judge(&by_ring) {
+            Verdict::White => (None, false),
+            Verdict::Coloured(spectrum) => (Some(*spectrum), false),
+            Verdict::Texture => (None, true),
+        };
         let levels: Vec<_> = match &spectrum {
             Some(spectrum) => {
                 let kept = noise_share(&by_ring, 3..8);
@@ -111,8 +121,12 @@ fn flattest(bin: &mut [&Block], key: fn(&Block) -> f32) -> [Group; 2] {
     bin.sort_by_cached_key(|block| key(block).to_bits());
     let (first, second) = (bin.len().div_ceil(4), (bin.len() * 3).div_ceil(5));
     [&bin[..first], &bin[first.min(second - 1)..second]].map(|blocks| {
-        let mut group =
-            Group { count: blocks.len(), brightness: 0.0, energies: [0.0; SIDE * SIDE] };
+        let mut group = Group {
+            count: blocks.len(),
+            brightness: 0.0,
+            energies: [0.0; SIDE * SIDE],
+            dispersion: 0.0,
+        };
         let share = 1.0 / blocks.len() as f32;
         for block in blocks {
             group.brightness += share * block.mean;
@@ -121,6 +135,13 @@ fn flattest(bin: &mut [&Block], key: fn(&Block) -> f32) -> [Group; 2] {
                 .iter_mut()
                 .zip(&block.energies)
                 .for_each(|(mean, energy)| *mean += share * energy);
+        }
+        let middle: Vec<_> =
+            (0..SIDE * SIDE).filter(|&at| BANDS[2].contains(&frequency(at))).collect();
+        for block in blocks {
+            let relative: f32 =
+                middle.iter().map(|&at| block.energies[at] / group.energies[at] - 1.0).sum();
+            group.dispersion += share * relative * relative / (2 * middle.len()) as f32;
         }
         group
     })
@@ -144,18 +165,20 @@ fn noise_share(groups: &[[Group; 2]], frequencies: Range<usize>) -> f32 {
     1.0 / (1.0 + 2.0 * (growth(groups, frequencies) - 0.1).max(0.0))
 }
 
-/// The spectrum of noise that is correlated between neighbours, or `None` if it is white.
-fn coloured_spectrum(groups: &[[Group; 2]]) -> Option<Spectrum> {
+fn judge(groups: &[[Group; 2]]) -> Verdict {
     let relative = |at: usize, flat: &Group| flat.energies[at] / band(&flat.energies, 3..15);
     let mut spectrum: Spectrum =
         std::array::from_fn(|at| median(groups.iter().map(|[flat, _]| relative(at, flat))));
     let measured = BANDS.map(|frequencies| band(&spectrum, frequencies));
     let mut noise: [f32; 4] =
         std::array::from_fn(|at| measured[at] * noise_share(groups, BANDS[at].clone()));
-    // A clean picture's spectrum falls too, but less steeply at the top, and unevenly over the image.
+    // A picture's spectrum falls too, but less steeply at the top, and its energy is uneven.
     let (fall, steep) = (noise[2] / noise[3], measured[2] > 5.5 * measured[3]);
-    let coloured = fall > 1.4
-        && growth(groups, BANDS[2].clone()) < DOUBTFUL_GROWTH + if steep { 0.1 } else { 0.0 };
+    let (most_growth, most_dispersion) = if steep { (0.5, 2.8) } else { (0.35, 1.45) };
+    let even = median(groups.iter().map(|[flat, _]| flat.dispersion)) < most_dispersion;
+    if growth(groups, BANDS[2].clone()) > most_growth || (fall > 1.4 && !even) {
+        return Verdict::Texture;
+    }
     // At the bottom the picture drowns the noise, which rises no faster than blurred noise does.
     noise[1] = noise[1].min(noise[2] * fall.powf(0.62)).max(noise[2].min(measured[1]));
     noise[0] = noise[0].min(noise[1] * fall.powf(0.4)).max(noise[1].min(measured[0]));
@@ -165,7 +188,11 @@ fn coloured_spectrum(groups: &[[Group; 2]]) -> Option<Spectrum> {
     }
     spectrum[0] = (spectrum[1] + spectrum[SIDE]) / 2.0;
     let mean = band(&spectrum, 0..15);
-    (coloured && mean.is_normal()).then(|| spectrum.map(|power| power / mean))
+    if fall > 1.4 && mean.is_normal() {
+        Verdict::Coloured(Box::new(spectrum.map(|power| power / mean)))
+    } else {
+        Verdict::White
+    }
 }
 
 /// A line through points of weight, brightness and variance, robust in relative error.

@@ -127,11 +127,6 @@ impl Profile {
         self
     }
 
-    /// Whether it is about as strong at `brightness` as at 0, as a sensor's read noise is.
-    pub(crate) fn holds_at(&self, channel: usize, brightness: f32) -> bool {
-        self.variances[channel].at(brightness) > 0.6 * self.variances[channel].at(0.0)
-    }
-
     /// Writes `clean` plus fresh noise to `noisy`.
     pub(crate) fn corrupt(
         &self,
