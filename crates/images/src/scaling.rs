@@ -2,17 +2,30 @@
 
 use crate::noise::{Levels, Measurement, windows};
 use crate::picture::Picture;
+use crate::raster::{Raster, mirror};
+use limpid_data::Shape;
 use limpid_data::image::{Page, Scale};
 use serde::{Deserialize, Serialize};
 
 /// A picture with fewer pixels is too small to measure well.
 pub(crate) const SMALL: usize = 96 * 96;
 /// The factors by which a measured deviation may differ from an expected one, and confirm it.
-/// The expected one is known, or was itself measured. Texture makes a measurement high, not low.
-const NEAR_KNOWN: [f64; 2] = [0.75, 1.3];
-pub(crate) const NEAR_MEASURED: [f64; 2] = [0.9, 1.1];
-const NEAR_IF_SMALL: [f64; 2] = [0.5, 2.0];
-const HIGHEST_IF_DOUBTFUL: f64 = 3.0;
+#[derive(Clone, Copy)]
+pub(crate) struct Tolerance {
+    sure: [f64; 2],
+    doubtful: [f64; 2],
+}
+
+impl Tolerance {
+    const KNOWN: Self = Self { sure: [0.75, 1.3], doubtful: [0.75, 3.0] };
+    const SMALL: [f64; 2] = [0.5, 2.0];
+
+    /// A doubtful picture is measured as if its noise were white, which misses most of a
+    /// correlated one.
+    pub(crate) fn measured(correlated: bool) -> Self {
+        Self { sure: [0.9, 1.1], doubtful: [if correlated { 0.2 } else { 0.9 }, 3.0] }
+    }
+}
 
 /// How a model scales a picture for its network. It is saved with the model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +35,8 @@ pub enum Scaling {
     MeasuredNoise {
         /// The usual deviation of the training images. It stands for measurements close to it.
         typical: f64,
+        /// Whether their noise was correlated between neighbours.
+        correlated: bool,
     },
     /// The same, with the deviation of training unless the picture's clearly differs.
     KnownNoise {
@@ -44,9 +59,53 @@ pub enum Scaling {
 impl Scaling {
     /// The deviations of the noise that make a network's step of 1.
     pub const UNIT: f64 = 2.0;
-    /// A network sees no scaled value beyond this; the excess goes round it. Its errors grow with
-    /// its input, so a hot pixel would spoil its surroundings.
+    /// A network sees no scaled value beyond this, since its errors grow with its input.
     pub const LARGEST_INPUT: f32 = 100.0;
+
+    /// A scaled value that is this far above or below all four of its neighbours is a hot or dead
+    /// pixel, which a network would smear. It sees the nearest neighbour's value instead. `None`
+    /// where such pixels may be the very noise.
+    pub fn spike(self) -> Option<f32> {
+        (!matches!(self, Self::Range { .. })).then_some(6.0)
+    }
+
+    /// What a network sees of `raster`, with the mean for a missing value. The rest goes round it.
+    pub(crate) fn tame(self, raster: &Raster) -> Vec<f32> {
+        let bound = |&value: &f32| {
+            if value.is_nan() {
+                0.0
+            } else {
+                value.clamp(-Self::LARGEST_INPUT, Self::LARGEST_INPUT)
+            }
+        };
+        let mut values: Vec<_> = raster.values.iter().map(bound).collect();
+        let (Some(spike), Shape { height, width, .. }) = (self.spike(), raster.shape) else {
+            return values;
+        };
+        let mut spikes = Vec::new();
+        for (row, pixels) in values.chunks_exact(width).enumerate() {
+            let y = row % height;
+            let beside = |step: isize| {
+                &values[(row - y + mirror(y as isize + step, height)) * width..][..width]
+            };
+            let (above, below) = (beside(-1), beside(1));
+            // One quick look rules out nearly every row.
+            let far = |(a, b): (&f32, &f32)| (a - b).abs() > spike;
+            if !pixels.iter().zip(below).fold(false, |any, pair| any | far(pair)) {
+                continue;
+            }
+            for (x, &value) in pixels.iter().enumerate() {
+                let [left, right] = [-1, 1].map(|step| pixels[mirror(x as isize + step, width)]);
+                let nearest = value.clamp(
+                    left.min(right).min(above[x]).min(below[x]),
+                    left.max(right).max(above[x]).max(below[x]),
+                );
+                spikes.extend(far((&value, &nearest)).then_some((row * width + x, nearest)));
+            }
+        }
+        spikes.into_iter().for_each(|(at, nearest)| values[at] = nearest);
+        values
+    }
 
     /// Each channel's scale. `None` for a picture that shows no noise.
     pub(crate) fn scales(self, picture: &Picture, page: &Page) -> Option<Vec<Scale>> {
@@ -54,12 +113,17 @@ impl Scaling {
         let measured =
             || Some(Levels::measure(&windows(picture, page))?.measurement(span(picture.range)));
         let deviations = match self {
-            Self::MeasuredNoise { typical } => {
-                settle(picture, measured(), &[typical], NEAR_MEASURED)
+            Self::MeasuredNoise { typical, correlated } => {
+                settle(picture, measured(), &[typical], Tolerance::measured(correlated))
             }
             Self::KnownNoise { sigma, range } => {
                 let ranges = [fitting_range(range, picture, page), picture.range];
-                settle(picture, measured(), &ranges.map(|range| sigma * span(range)), NEAR_KNOWN)
+                settle(
+                    picture,
+                    measured(),
+                    &ranges.map(|range| sigma * span(range)),
+                    Tolerance::KNOWN,
+                )
             }
             Self::Range { range, centre, unit } => {
                 let range = fitting_range(range, picture, page);
@@ -74,7 +138,7 @@ impl Scaling {
     pub(crate) fn is_valid(self) -> bool {
         let positive = |value: f64| value.is_normal() && value > 0.0;
         match self {
-            Self::MeasuredNoise { typical } => positive(typical),
+            Self::MeasuredNoise { typical, .. } => positive(typical),
             Self::KnownNoise { sigma, range: [low, high] } => {
                 positive(sigma) && positive(high - low)
             }
@@ -96,16 +160,18 @@ pub(crate) fn settle(
     picture: &Picture,
     measured: Option<Measurement>,
     expected: &[f64],
-    near: [f64; 2],
+    tolerance: Tolerance,
 ) -> Option<Vec<f64>> {
     let all = |&deviation: &f64| vec![deviation; picture.shape.channels];
-    let Some(Measurement { deviations: measured, doubtful }) = measured else {
+    let Some(Measurement { deviations: measured, doubtful, .. }) = measured else {
         // No block fits in a sliver, so it gets the benefit of the doubt.
         let sliver = picture.shape.height.min(picture.shape.width) < 8;
         return expected.first().filter(|_| sliver).map(all);
     };
-    let [low, high] = if picture.pixels() < SMALL { NEAR_IF_SMALL } else { near };
-    let high = if doubtful { HIGHEST_IF_DOUBTFUL } else { high };
+    let [mut low, mut high] = if doubtful { tolerance.doubtful } else { tolerance.sure };
+    if picture.pixels() < SMALL {
+        (low, high) = (low.min(Tolerance::SMALL[0]), high.max(Tolerance::SMALL[1]));
+    }
     let confirmed = expected
         .iter()
         .find(|&expected| measured.iter().all(|one| (low..=high).contains(&(one / expected))));

@@ -21,38 +21,60 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let scaled = graph.op("Div", &[&centred, &unit]);
     let [least, most] =
         [-1.0, 1.0].map(|sign| graph.float(sign * f64::from(Scaling::LARGEST_INPUT)));
-    let tame = graph.op("Clip", &[&scaled, &least, &most]);
+    let bounded = graph.op("Clip", &[&scaled, &least, &most]);
 
-    let shape = graph.op("Shape", &[&image]);
-    let outputs = match network.architecture().reach() {
-        Some(reach) => {
-            let padded = [2, 3].into_iter().fold(tame.clone(), |values, axis| {
-                mirror(graph, &values, &shape, axis, reach.period)
-            });
-            let padded_shape = graph.op("Shape", &[&padded]);
-            let apart = graph.ints(&[-1, channels as i64, 0, 0]);
-            let pictures = graph.op("Reshape", &[&padded, &apart]);
-            let outputs = add_network(graph, network, &pictures)?;
-            let (outputs, origin) =
-                (graph.op("Reshape", &[&outputs, &padded_shape]), graph.ints(&[0; 4]));
-            graph.op("Slice", &[&outputs, &origin, &shape])
-        }
-        None => {
-            let rows = graph.op_with("Flatten", &[&tame], &[Setting::One("axis", 2)]);
-            let outputs = add_network(graph, network, &rows)?;
-            graph.op("Reshape", &[&outputs, &shape])
-        }
+    let (shape, reach) = (graph.op("Shape", &[&image]), network.architecture().reach());
+    let period = reach.map_or(1, |reach| reach.period);
+    let mut tame = [2, 3]
+        .into_iter()
+        .fold(bounded, |values, axis| mirror(graph, &values, &shape, axis, period));
+    if let Some(spike) = model.scaling().spike() {
+        tame = without_spikes(graph, &tame, spike);
+    }
+    let padded_shape = graph.op("Shape", &[&tame]);
+    let apart = match reach {
+        Some(_) => graph.ints(&[-1, channels as i64, 0, 0]),
+        None => graph.ints(&[-1, network.architecture().input().values() as i64]),
     };
-    let change = graph.op("Sub", &[&outputs, &tame]);
+    let pictures = graph.op("Reshape", &[&tame, &apart]);
+    let outputs = add_network(graph, network, &pictures)?;
+    let outputs = graph.op("Reshape", &[&outputs, &padded_shape]);
+    let (change, origin) = (graph.op("Sub", &[&outputs, &tame]), graph.ints(&[0; 4]));
+    let change = graph.op("Slice", &[&change, &origin, &shape]);
     let change = graph.op("Mul", &[&change, &unit]);
     let denoised = graph.op("Add", &[&image, &change]);
     Ok(std::mem::take(graph).finish(&denoised, "denoised", &axes))
 }
 
+/// See [`Scaling::spike`].
+fn without_spikes(graph: &mut Graph, values: &Value, spike: f32) -> Value {
+    let largest_neighbour = |graph: &mut Graph, values: &Value| {
+        let [across, down] = [[0, 1], [1, 0]].map(|[y, x]| {
+            let (pair, pads) = ([1 + y, 1 + x], [y, x, y, x]);
+            let settings = [
+                Setting::List("kernel_shape", &pair),
+                Setting::List("dilations", &pair),
+                Setting::List("pads", &pads),
+            ];
+            graph.op_with("MaxPool", &[values], &settings)
+        });
+        graph.op("Max", &[&across, &down])
+    };
+    let (high, negated) = (largest_neighbour(graph, values), graph.op("Neg", &[values]));
+    let low = largest_neighbour(graph, &negated);
+    let low = graph.op("Neg", &[&low]);
+    let nearest = graph.op("Max", &[values, &low]);
+    let nearest = graph.op("Min", &[&nearest, &high]);
+    let gap = graph.op("Sub", &[values, &nearest]);
+    let (gap, spike) = (graph.op("Abs", &[&gap]), graph.float(spike.into()));
+    let far = graph.op("Greater", &[&gap, &spike]);
+    graph.op("Where", &[&far, &nearest, values])
+}
+
 /// The offset and the unit.
 fn scale(graph: &mut Graph, scaling: Scaling, image: &Value) -> (Value, Value) {
     let deviation = match scaling {
-        Scaling::MeasuredNoise { typical } => typical,
+        Scaling::MeasuredNoise { typical, .. } => typical,
         Scaling::KnownNoise { sigma, range: [low, high] } => sigma * (high - low),
         Scaling::Range { range: [low, high], centre, unit } => {
             return (graph.float(low + centre * (high - low)), graph.float(unit * (high - low)));

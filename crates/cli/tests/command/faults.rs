@@ -52,8 +52,7 @@ fn after_ctrl_c_and_a_kill_the_weights_are_those_of_an_unbroken_run() {
 #[test]
 fn a_run_that_diverges_keeps_its_last_good_weights() {
     let folder = folder();
-    let flags =
-        "--noise gaussian:0.1 --arch unet:8x1,8x1 --batch 2 --steps 100 --optimizer adam --rate 3";
+    let flags = "--noise gaussian:0.1 --arch unet:8x1,8x1 --batch 2 --steps 100 --optimizer adam --rate 0.4";
     let message = folder.fail(&format!("train a.png --out m {flags}"));
     assert!(message.contains("diverged") && message.contains("last good weights"), "{message}");
     folder.run("denoise a.png --model m --out out");

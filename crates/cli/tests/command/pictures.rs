@@ -7,7 +7,7 @@ use limpid_runner::Generator;
 use rand::SeedableRng;
 
 /// The flags of a network that learns in a moment.
-pub(crate) const QUICK: &str = "--arch unet:8x1,8x1 --steps 60";
+pub(crate) const QUICK: &str = "--arch unet:8x1,8x1 --steps 80";
 
 /// Waves from 0.2 to 0.8, with Gaussian noise.
 pub(crate) fn waves(height: usize, width: usize, sigma: f32, seed: u64) -> Vec<f32> {

@@ -8,12 +8,13 @@ use std::sync::{Mutex, PoisonError};
 #[derive(Debug)]
 pub(crate) struct Filter<'a> {
     pub network: &'a Network,
+    scaling: Scaling,
     idle: Mutex<Vec<Engine>>,
 }
 
 impl<'a> Filter<'a> {
-    pub(crate) fn new(network: &'a Network) -> Self {
-        Self { network, idle: Mutex::default() }
+    pub(crate) fn new(network: &'a Network, scaling: Scaling) -> Self {
+        Self { network, scaling, idle: Mutex::default() }
     }
 
     /// The mean of the network's outputs for up to four mirror images of `raster`.
@@ -22,10 +23,10 @@ impl<'a> Filter<'a> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let engine = idle().pop();
         let mut engine = engine.unwrap_or_else(|| Engine::new(self.network.architecture()));
-        let mut result = raster.clone();
-        result.values.iter_mut().for_each(|value| *value -= tame(*value));
+        let (mut result, tame) = (raster.clone(), self.scaling.tame(raster));
+        result.values.iter_mut().zip(&tame).for_each(|(value, tame)| *value -= tame);
         for turn in (0..passes).map(Turn) {
-            let mut input: Vec<_> = raster.values.iter().copied().map(tame).collect();
+            let mut input = tame.clone();
             turn.apply(&mut input, height, width);
             let mut output = match self.network.architecture().reach() {
                 Some(_) => engine.outputs_at(self.network, height, width, &input)?,
@@ -38,10 +39,4 @@ impl<'a> Filter<'a> {
         idle().push(engine);
         Ok(result)
     }
-}
-
-/// What the network sees of a value. A missing one is the mean.
-#[inline(always)]
-pub(crate) fn tame(value: f32) -> f32 {
-    if value.is_nan() { 0.0 } else { value.clamp(-Scaling::LARGEST_INPUT, Scaling::LARGEST_INPUT) }
 }

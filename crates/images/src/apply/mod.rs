@@ -40,7 +40,9 @@ pub enum Treatment {
 
 impl<'a> Denoiser<'a> {
     pub(crate) fn new(model: &'a ImageModel) -> Self {
-        let [grey, colour] = [1, 3].map(|channels| model.network(channels).map(Filter::new));
+        let [grey, colour] = [1, 3].map(|channels| {
+            model.network(channels).map(|network| Filter::new(network, model.scaling))
+        });
         Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: TILE_SIDE }
     }
 

@@ -1,5 +1,6 @@
 //! Training a model on images.
 
+mod consensus;
 mod corpus;
 mod normalise;
 mod pairs;

@@ -142,8 +142,10 @@ impl Source for Patches<'_> {
     }
 
     fn follow(&self, teacher: &Network) -> Result<(), Error> {
-        let (filter, period) =
-            (Filter::new(teacher), teacher.architecture().reach().map_or(1, |reach| reach.period));
+        let (filter, period) = (
+            Filter::new(teacher, self.scaling),
+            teacher.architecture().reach().map_or(1, |reach| reach.period),
+        );
 
         let teach = |Excerpt { raster, .. }: &&Excerpt| {
             let whole = Area::whole(raster.shape);

@@ -4,12 +4,13 @@ use super::corpus::Excerpt;
 use super::patches::Framing;
 use crate::noise::median;
 use crate::{Corpus, Error, Lesson};
-use limpid_data::Shape;
+use limpid_data::{Noise, Shape};
 use limpid_models::{Architecture, Level, Loss, Spec};
 use limpid_runner::{Budget, Method, Recipe, Settings};
 use std::time::Duration;
 
 const PATCH_SIDE: usize = 48;
+const CAUTIOUS_RATE: f32 = 0.006;
 /// The pixels of a default batch, and the batches of a second on two cores. They serve only to
 /// size the corpus and the network, so a rough figure will do.
 const BATCH_PIXELS: usize = 12 * PATCH_SIDE * PATCH_SIDE;
@@ -85,7 +86,15 @@ impl Corpus {
             let brevity = (1000.0 / steps).min(1.0) as f32;
             config.rate *= brevity.powf(0.25);
             config.weight_decay *= brevity.powf(0.4);
+            // So do large inputs, which is what faint or unknown noise makes of a picture.
+            if !matches!(
+                self.lesson,
+                Lesson::Noise(Noise::Gaussian(0.06..) | Noise::Clipped(0.06..))
+            ) {
+                config.rate = config.rate.min(CAUTIOUS_RATE);
+            }
         }
+        recipe.schedule.warmup_steps = recipe.schedule.warmup_steps.min(steps as u64 / 5);
         Ok(Plan { spec, loss, settings: Settings { recipe, budget, seed: 1 } })
     }
 }

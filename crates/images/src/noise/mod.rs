@@ -54,6 +54,7 @@ impl Levels {
         Measurement {
             deviations: self.0.iter().map(deviation).collect(),
             doubtful: self.0.iter().any(|estimate| estimate.doubtful),
+            correlated: self.0.iter().any(|estimate| estimate.spectrum.is_some()),
         }
     }
 }
@@ -62,8 +63,9 @@ impl Levels {
 pub(crate) struct Measurement {
     /// Each channel's, over all brightnesses.
     pub deviations: Vec<f64>,
-    /// Texture may have made them far too high.
+    /// Texture may have put them far off.
     pub doubtful: bool,
+    pub correlated: bool,
 }
 
 fn estimate(rasters: &[Raster], plane: impl Fn(&Raster) -> Vec<f32>) -> Option<Estimate> {
@@ -119,12 +121,6 @@ impl Profile {
             variances: self.variances.iter().zip(from).zip(to).map(line).collect(),
             grains: self.grains.clone(),
         }
-    }
-
-    /// The same kind of noise, with `gain` times the deviation.
-    pub(crate) fn amplified(mut self, gain: f64) -> Self {
-        self.grains.iter_mut().for_each(|grain| grain.deviation *= gain as f32);
-        self
     }
 
     /// Writes `clean` plus fresh noise to `noisy`.

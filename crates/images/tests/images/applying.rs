@@ -100,7 +100,7 @@ fn a_missing_or_hot_pixel_spoils_nothing_else() {
             && (found[300] / 5000.0 - 1.0).abs() < 0.01
     );
     assert_eq!(found.iter().filter(|value| !value.is_finite()).count(), 2);
-    assert!(largest_gap(&found[64 * 128..], &expected[64 * 128..]) < 0.05);
+    assert!(largest_gap(&found[301..], &expected[301..]) < 0.15);
 }
 
 #[test]

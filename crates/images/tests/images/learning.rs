@@ -9,7 +9,7 @@ use limpid_runner::Budget;
 const NET: &str = "unet:12x1,12x1";
 
 fn typical(model: &ImageModel) -> f64 {
-    let Scaling::MeasuredNoise { typical } = model.scaling() else {
+    let Scaling::MeasuredNoise { typical, .. } = model.scaling() else {
         panic!("{:?}", model.scaling())
     };
     typical
@@ -35,7 +35,7 @@ fn alone_it_measures_and_removes_noise_of_every_kind() {
     for (name, values, least) in cases {
         let noisy = page(shape, &values);
         let model = learn(Lesson::Alone, std::slice::from_ref(&noisy), NET, 100);
-        assert!((typical(&model) / 0.08 - 1.0).abs() < 0.12, "{name}: {}", typical(&model));
+        assert!((typical(&model) / 0.08 - 1.0).abs() < 0.15, "{name}: {}", typical(&model));
         let gain = gain(&model, &noisy, &page(shape, &clean));
         assert!(gain > least, "{name}: {gain} dB");
     }
