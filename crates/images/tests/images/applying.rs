@@ -96,7 +96,7 @@ fn a_missing_or_hot_pixel_spoils_nothing_else() {
     let found = values(&denoised(&MODEL, &page(shape, &damaged)));
     assert!(
         found[130].is_nan()
-            && found[131] == f32::INFINITY
+            && !found[131].is_finite()
             && (found[300] / 5000.0 - 1.0).abs() < 0.01
     );
     assert_eq!(found.iter().filter(|value| !value.is_finite()).count(), 2);

@@ -84,10 +84,9 @@ impl Weights {
     fn tap_indices(&self) -> impl Iterator<Item = usize> + use<> {
         let (channels, filters, stride) =
             (self.conv.input.channels, self.bias.len(), self.channels);
-        (0..9).flat_map(move |tap| {
-            (0..channels).flat_map(move |channel| {
-                (0..filters).map(move |filter| (filter * 9 + tap) * stride + channel)
-            })
+        (0..9 * channels * filters).map(move |at| {
+            let (row, filter) = (at / filters, at % filters);
+            (filter * 9 + row / channels) * stride + row % channels
         })
     }
 
