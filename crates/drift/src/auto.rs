@@ -1,7 +1,7 @@
 //! CUSUM and Page-Hinkley that work out their own threshold, level and scale.
 
 use crate::baseline::{Baseline, Level, Margins, Reading, WARM_UP};
-use crate::check::{self, require};
+use crate::check;
 use crate::sums::Sums;
 use crate::{Alarm, Detector, Direction, Error, run_length};
 
@@ -89,8 +89,7 @@ struct Auto {
 
 impl Auto {
     fn new(interval: u64, shift: f64, direction: Direction) -> Result<Self, Error> {
-        require((50..=1_000_000_000_000).contains(&interval), Error::Interval)?;
-        require((0.01..=100.0).contains(&shift), Error::Shift)?;
+        run_length::check(interval, shift)?;
         let reported = if direction == Direction::Both { 1.0 } else { 0.5 };
         let run_length = reported * interval as f64 - WARM_UP;
         let (slack, threshold) = run_length::design(run_length, shift);

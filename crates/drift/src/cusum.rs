@@ -2,7 +2,7 @@
 
 use crate::check;
 use crate::sums::Sums;
-use crate::{Alarm, Detector, Direction, Error};
+use crate::{Alarm, Detector, Direction, Error, run_length};
 
 /// Page's CUSUM (1954), for a stream whose proper level is known.
 ///
@@ -36,6 +36,24 @@ impl Cusum {
         direction: Direction,
     ) -> Result<Self, Error> {
         Ok(Self { level: check::value(level)?, sums: Sums::new(slack, threshold, direction)? })
+    }
+
+    /// Watches standard normal scores both ways, with one false alarm in `interval` values on
+    /// average. It is quickest to find a change of `shift`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Interval`] outside 50 to 10¹², and [`Error::Shift`] outside 0.01 to 100.
+    pub fn for_scores(interval: u64, shift: f64) -> Result<Self, Error> {
+        run_length::check(interval, shift)?;
+        let (slack, threshold) = run_length::design(interval as f64, shift);
+        Self::new(0.0, slack, threshold, Direction::Both)
+    }
+
+    /// How near an alarm is: the larger sum as a share of the threshold, from 0 to 1.
+    #[inline]
+    pub fn progress(&self) -> f64 {
+        self.sums.progress()
     }
 }
 

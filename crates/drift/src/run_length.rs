@@ -2,7 +2,14 @@
 
 use alloc::vec::Vec;
 
-use crate::normal;
+use crate::check::require;
+use crate::{Error, normal};
+
+/// Refuses what [`design`] cannot be asked for.
+pub(crate) fn check(interval: u64, shift: f64) -> Result<(), Error> {
+    require((50..=1_000_000_000_000).contains(&interval), Error::Interval)?;
+    require((0.01..=100.0).contains(&shift), Error::Shift)
+}
 
 /// The slack and threshold at which a two-sided CUSUM, tuned for `shift`, runs for `run_length`
 /// standard normal values on average.

@@ -56,6 +56,11 @@ impl Sums {
     }
 
     #[inline]
+    pub(crate) fn progress(&self) -> f64 {
+        self.sums[0].max(self.sums[1]) / self.threshold.max(f64::MIN_POSITIVE)
+    }
+
+    #[inline]
     pub(crate) fn reset(&mut self) {
         self.sums = [0.0; 2];
         self.ages = [0.0; 2];

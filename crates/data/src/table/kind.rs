@@ -9,6 +9,8 @@ use std::fmt;
 
 /// Cells that decide whether a column of words is a category.
 const SAMPLE_CELLS: usize = 20_000;
+/// From here up, a number that is named as a time is one: 20240131, or seconds since 1970.
+pub(super) const LEAST_TIME: f64 = 1e7;
 
 /// How a column is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +104,7 @@ pub(super) fn infer(
         let is_code = tally.has_padding || is_index || names_identifier(name);
         return match style.whole && style.doubt.is_none() {
             true if is_code => Ok(of_words(&sample(), if tally.has_padding { 8 } else { 2 })),
-            // Like 20240131, or seconds since 1970.
-            true if names_time(name) && values().all(|value| value >= 1e7) => {
+            true if names_time(name) && values().all(|value| value >= LEAST_TIME) => {
                 Ok(Kind::Unused(Unused::Date))
             }
             _ => as_numbers(tally, style),
@@ -163,6 +164,6 @@ pub(super) fn names_identifier(name: &str) -> bool {
         || ["Id", "ID"].iter().any(|end| name.strip_suffix(end).is_some_and(is_camel))
 }
 
-fn names_time(name: &str) -> bool {
+pub(super) fn names_time(name: &str) -> bool {
     ["date", "time", "timestamp", "datetime", "ts", "epoch"].contains(&last_word(name).as_str())
 }

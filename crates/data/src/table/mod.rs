@@ -1,6 +1,7 @@
 //! Tables in files, as people save them.
 //!
 //! A [`Sheet`] is a whole table, which can be written back with cells replaced and columns added.
+//! A [`RowStream`] gives the numbers of a table that has no end.
 //!
 //! ```
 //! use limpid_data::table::{Edits, Format, Kind, ReadOptions, Sheet, Value};
@@ -31,6 +32,7 @@ mod number;
 mod record;
 mod sheet;
 mod source;
+mod stream;
 mod style;
 mod survey;
 mod words;
@@ -44,6 +46,7 @@ pub use labelled::{Table, read_labelled, read_spaced};
 pub use number::DecimalMark;
 pub use sheet::{ReadOptions, Sheet};
 pub use source::Format;
+pub use stream::{RowStream, Rows};
 
 /// The most columns in a table.
 pub const MAX_COLUMNS: usize = 100_000;

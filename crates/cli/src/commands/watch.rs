@@ -1,0 +1,214 @@
+//! `limpid watch`.
+
+use crate::console::{Console, count};
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use limpid_data::table::{ReadOptions, RowStream, Rows};
+use limpid_store::StateFormat;
+use limpid_watch::{Event, Watcher};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+const STATE: StateFormat = StateFormat { kind: "watch state", version: Watcher::FORMAT };
+/// A longer list of names is cut short.
+const LONGEST_LIST: usize = 8;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tail -n +1 -f readings.csv | limpid watch
+  limpid watch today.csv --state plant.state
+
+Each line printed is one event:
+  {\"event\":\"anomaly\",\"row\":512,\"line\":513,\"columns\":[\"flow\"],\"score\":1.9}
+  {\"event\":\"drift\",\"row\":970,\"line\":971,\"columns\":[\"heat\"],\"changes\":[\"rise\"],\"since\":901}")]
+pub(crate) struct Watch {
+    /// A CSV or TSV file or pipe, or - for standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// Go on from this file if it exists, and save to it on exit
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Columns to leave unwatched, by name
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+/// What `--state` holds.
+#[derive(Serialize, Deserialize)]
+struct State {
+    names: Vec<String>,
+    watcher: Watcher,
+}
+
+/// From the thread that reads, and from the handler of signals.
+enum Message {
+    /// Each column's name, and whether it holds numbers.
+    Columns(Vec<String>, Vec<bool>),
+    Rows(Rows),
+    End(Result<()>),
+}
+
+#[derive(Default, Serialize)]
+struct Counts {
+    rows: usize,
+    drifts: usize,
+    anomalies: usize,
+    skipped: usize,
+}
+
+impl Watch {
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        let mut state = self.state.as_deref().map(load).transpose()?.flatten();
+        let names = state.as_ref().map(|state| state.names.clone()).unwrap_or_default();
+        // Reading has its own thread, so that a signal is heard while it waits.
+        let (sender, messages) = mpsc::sync_channel(4);
+        let (input, signals) = (self.input.clone(), sender.clone());
+        ctrlc::set_handler(move || _ = signals.send(Message::End(Ok(()))))?;
+        if input == Path::new("-") && io::stdin().is_terminal() {
+            console.note("reading rows from the terminal; end with Ctrl-D");
+        }
+        std::thread::spawn(move || _ = sender.send(Message::End(read(&input, &names, &sender))));
+
+        let mut counts = Counts::default();
+        let outcome = self.follow(&messages, &mut state, &mut counts, console);
+        if let (Some(path), Some(state), 1..) = (&self.state, &state, counts.rows) {
+            STATE.save(path, state)?;
+        }
+        outcome?;
+        let Counts { rows, drifts, anomalies, skipped } = counts;
+        let line = format!(
+            "watched {}: {}, {}, {} skipped",
+            count(rows, "row"),
+            count(drifts, "drift"),
+            count(anomalies, "odd row"),
+            count(skipped, "line")
+        );
+        let mut summary = json!(counts);
+        summary["event"] = "summary".into();
+        console.summary(line, summary)
+    }
+
+    fn follow(&self, messages: &Receiver<Message>, state: &mut Option<State>, counts: &mut Counts, console: &Console) -> Result<()> {
+        let (names, numeric) = match messages.recv()? {
+            Message::Columns(names, numeric) => (names, numeric),
+            Message::End(outcome) => return outcome,
+            Message::Rows(_) => bail!("rows came before their columns"),
+        };
+        let state = match state {
+            Some(state) => state,
+            None => state.insert(State { watcher: Watcher::new(names.len())?, names: names.clone() }),
+        };
+        let places = self.places(&names, &state.names)?;
+        let is_watched = |column: usize| numeric[column] && !self.ignore.contains(&names[column]);
+        let unwatched = list((0..names.len()).filter(|&at| !is_watched(at)).map(|at| &names[at]));
+        let watched = (0..names.len()).filter(|&at| is_watched(at)).count();
+        console.note(match unwatched.as_str() {
+            "" => format!("watching {}", count(watched, "column")),
+            _ => format!("watching {}, and not {unwatched}", count(watched, "column")),
+        });
+        let (mut values, mut has_numbers) = (Vec::new(), false);
+        loop {
+            let rows = match messages.recv()? {
+                Message::Rows(rows) => rows,
+                Message::End(Ok(())) if !has_numbers && counts.rows + counts.skipped > 0 => {
+                    bail!("found no number to watch in {}", name(&self.input).display())
+                }
+                Message::End(outcome) => return outcome,
+                Message::Columns(..) => bail!("the columns came twice"),
+            };
+            counts.skipped += rows.skipped.len();
+            rows.skipped.iter().for_each(|fault| console.warn(format_args!("{fault}; skipped")));
+            for (row, &line) in rows.values.chunks(names.len()).zip(&rows.lines) {
+                values.clear();
+                values.extend(places.iter().map(|place| place.map_or(f64::NAN, |at| row[at])));
+                has_numbers = has_numbers || values.iter().any(|value| !value.is_nan());
+                counts.rows += 1;
+                for event in state.watcher.push(&values)? {
+                    *match event {
+                        Event::Anomaly(_) => &mut counts.anomalies,
+                        Event::Drift(_) => &mut counts.drifts,
+                    } += 1;
+                    // Standard output sends each line on at once.
+                    writeln!(io::stdout(), "{}", describe(&event, line, &state.names))?;
+                }
+            }
+        }
+    }
+
+    /// For each of the `watched` columns, its place among the input's `names`, unless it is ignored.
+    fn places(&self, names: &[String], watched: &[String]) -> Result<Vec<Option<usize>>> {
+        let missing = |from: &[String], among: &[String]| list(from.iter().filter(|name| !among.contains(name)));
+        let (lost, new, unknown) = (missing(watched, names), missing(names, watched), missing(&self.ignore, names));
+        if let Some(path) = self.state.as_ref().filter(|_| !lost.is_empty() || !new.is_empty()) {
+            let differences = [("lacks", lost), ("adds", new)].into_iter().filter(|(_, names)| !names.is_empty());
+            let differences: Vec<_> = differences.map(|(verb, names)| format!("{verb} {names}")).collect();
+            bail!(
+                "{} is a state for other columns: the input {}; name another file to start afresh",
+                path.display(),
+                differences.join(" and ")
+            );
+        } else if !unknown.is_empty() {
+            bail!("--ignore names {unknown}, but the columns are {}", list(names.iter()));
+        }
+        let place = |name| names.iter().position(|other| other == name && !self.ignore.contains(name));
+        Ok(watched.iter().map(place).collect())
+    }
+}
+
+/// The state at `path`, if there is one. Either way, one can later be saved there.
+fn load(path: &Path) -> Result<Option<State>> {
+    let state: Option<State> = path.exists().then(|| STATE.load(path)).transpose()?;
+    if state.as_ref().is_some_and(|state| state.names.len() != state.watcher.columns()) {
+        bail!("{}: the state is damaged: its names do not fit its columns", path.display());
+    }
+    crate::output::prepare_folder(path.parent().unwrap_or(path))?;
+    Ok(state)
+}
+
+fn name(input: &Path) -> &Path {
+    if input == Path::new("-") { Path::new("standard input") } else { input }
+}
+
+/// Sends the columns and then the rows. An input with no header takes `saved_names`.
+fn read(input: &Path, saved_names: &[String], sender: &SyncSender<Message>) -> Result<()> {
+    let reader: Box<dyn Read> = match input == Path::new("-") {
+        true => Box::new(io::stdin()),
+        false => Box::new(File::open(input).with_context(|| input.display().to_string())?),
+    };
+    let mut stream = RowStream::new(name(input), reader, ReadOptions::default())?;
+    stream.assume_names(saved_names);
+    let send = |message| sender.send(message).is_ok();
+    if !stream.names().is_empty() && send(Message::Columns(stream.names().to_vec(), stream.numeric().collect())) {
+        while stream.next_rows()?.is_some_and(|rows| send(Message::Rows(rows))) {}
+    }
+    Ok(())
+}
+
+/// An event as JSON, with its keys in the order in which people read them.
+fn describe(event: &Event, line: u64, names: &[String]) -> String {
+    let (kind, row, columns, rest) = match event {
+        Event::Anomaly(anomaly) => {
+            let score = (anomaly.score * 100.0).round() / 100.0;
+            ("anomaly", anomaly.row, anomaly.columns.clone(), format!(r#""score":{score}"#))
+        }
+        Event::Drift(drift) => {
+            let (columns, changes): (_, Vec<_>) = drift.moved.iter().map(|moved| (moved.column, moved.change)).unzip();
+            ("drift", drift.row, columns, format!(r#""changes":{},"since":{}"#, json!(changes), drift.since))
+        }
+    };
+    let columns: Value = columns.iter().map(|&column| names[column].as_str()).collect();
+    format!(r#"{{"event":"{kind}","row":{row},"line":{line},"columns":{columns},{rest}}}"#)
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.map(|name| format!("`{}`", name.escape_debug())).collect();
+    match names.split_at_checked(LONGEST_LIST) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
