@@ -59,7 +59,9 @@ impl Baseline {
         };
         let points = surprises.len().min(256);
         let normals: Vec<_> = (0..points)
-            .map(|point| baseline.normal(surprises[(2 * point + 1) * surprises.len() / (2 * points)]))
+            .map(|point| {
+                baseline.normal(surprises[(2 * point + 1) * surprises.len() / (2 * points)])
+            })
             .collect();
         // The floors keep a rare value among ties from counting for more than its rank.
         baseline.level = Scale::of(normals.iter().copied(), 0.7);

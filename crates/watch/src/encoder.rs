@@ -35,11 +35,18 @@ impl Encoder {
     pub(crate) fn new(width: usize) -> Result<Self, Error> {
         // Noise, not a narrow layer, keeps it from copying, so the stream may have any rank.
         let widths = [width, (2 * width).max(16), width];
-        let network = Network::new(Architecture::dense(&widths, Activation::Relu, Loss::Squared)?, 1);
+        let network =
+            Network::new(Architecture::dense(&widths, Activation::Relu, Loss::Squared)?, 1);
         let matrices = network.architecture().layers().iter().map(|layer| layer.matrix());
         let blocks: Vec<_> = matrices.map(|(rows, columns)| Block { rows, columns }).collect();
         let engine = Engine::new(network.architecture());
-        Ok(Self { network, engine, saosa: Saosa::new(&blocks)?, pool: Pool::new(POOL_ROWS)?, rows: 0 })
+        Ok(Self {
+            network,
+            engine,
+            saosa: Saosa::new(&blocks)?,
+            pool: Pool::new(POOL_ROWS)?,
+            rows: 0,
+        })
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -75,7 +82,9 @@ impl Encoder {
         let batch = Rows::new(BATCH, &noisy, &clean)?;
         if self.saosa.wants_samples() {
             let probes = self.engine.probe(&self.network, &batch, rng.next_u64())?;
-            let samples = probes.iter().map(|probe| Sample { inputs: &probe.inputs, sensitivity: &probe.sensitivity });
+            let samples = probes
+                .iter()
+                .map(|probe| Sample { inputs: &probe.inputs, sensitivity: &probe.sensitivity });
             self.saosa.observe(&samples.collect::<Vec<_>>())?;
         }
         let (mut losses, mut gradient) = ([0.0; BATCH], vec![0.0; self.network.parameters().len()]);

@@ -32,7 +32,13 @@ impl Gauge {
     /// Allows one false alarm in `interval` scores.
     pub(crate) fn new(interval: u64) -> Result<Self, Error> {
         let cusum = Cusum::for_scores(interval, SHIFT)?;
-        Ok(Self { cusum, wander: Wander::default(), gain: 1.0, recent: VecDeque::new(), alarm: None })
+        Ok(Self {
+            cusum,
+            wander: Wander::default(),
+            gain: 1.0,
+            recent: VecDeque::new(),
+            alarm: None,
+        })
     }
 
     /// Takes a row's score, if it has one, against a baseline of `count` values.

@@ -61,7 +61,11 @@ impl Group {
     }
 
     /// Scores a row, and then learns from it if it `is_usual` so far and fits.
-    pub(crate) fn push(&mut self, scores: &[Option<f32>], is_usual: bool) -> Result<Option<Misfit>, Error> {
+    pub(crate) fn push(
+        &mut self,
+        scores: &[Option<f32>],
+        is_usual: bool,
+    ) -> Result<Option<Misfit>, Error> {
         self.pairs.push(scores);
         let has_gaps = self.call_the_roll(scores);
         if scores.iter().flatten().nth(1).is_none() {
@@ -120,7 +124,8 @@ impl Group {
             member.recent += (square - member.recent) / 24.0;
             member.usual += (square - member.usual) * share;
         }
-        let odd = reading.filter(|reading| reading.oddness > 1.0 && reading.score > 0.0 && reading.was_calm)?;
+        let odd = reading
+            .filter(|reading| reading.oddness > 1.0 && reading.score > 0.0 && reading.was_calm)?;
         let sizes: Vec<_> = squares.iter().map(|&square| square.into()).collect();
         let is_large = squares.iter().any(|square| *square > LEAST_ODD_RESIDUAL.powi(2));
         is_large.then(|| Misfit { columns: largest(&sizes, 0.3), oddness: odd.oddness })
@@ -134,7 +139,8 @@ impl Group {
     /// The columns whose relations have changed, if an alarm has held through `fresh` of `rows`.
     pub(crate) fn moved(&self, rows: usize, fresh: usize) -> Vec<usize> {
         let total = |of: fn(&Member) -> f32| self.members.iter().map(of).sum::<f32>();
-        let excess: Vec<_> = self.members.iter().map(|member| f64::from(member.recent - member.usual)).collect();
+        let excess: Vec<_> =
+            self.members.iter().map(|member| f64::from(member.recent - member.usual)).collect();
         let has_grown = total(|member| member.recent) > LEAST_GROWTH * total(|member| member.usual)
             && excess.iter().any(|&excess| excess > LEAST_EXCESS.into());
         if has_grown && self.error.level.is_confirmed(rows, fresh) {

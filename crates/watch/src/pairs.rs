@@ -52,7 +52,9 @@ impl Pairs {
 
     pub(crate) fn fits(&self, width: usize) -> bool {
         let rows = self.block.len() / (3 * width);
-        self.pairs.len() == indices(width).count() && rows < BLOCK && self.block.len() == rows * 3 * width
+        self.pairs.len() == indices(width).count()
+            && rows < BLOCK
+            && self.block.len() == rows * 3 * width
     }
 
     pub(crate) fn push(&mut self, scores: &[Option<f32>]) {
@@ -74,7 +76,8 @@ impl Pairs {
             let scatter_a = sum(width + a, 2 * width + b) - sum_a * sum_a / known;
             let scatter_b = sum(width + b, 2 * width + a) - sum_b * sum_b / known;
             if known >= LEAST_KNOWN && scatter_a.min(scatter_b) > 0.05 * known {
-                let correlation = (sum(a, b) - sum_a * sum_b / known) / (scatter_a * scatter_b).sqrt();
+                let correlation =
+                    (sum(a, b) - sum_a * sum_b / known) / (scatter_a * scatter_b).sqrt();
                 self.alarm = self.alarm.or(pair.push(correlation, known.into()));
             }
         }
@@ -123,7 +126,8 @@ impl Pair {
         if self.cusum.progress() < 0.3 && alarm.is_none() {
             self.blocks = (self.blocks + 1.0).min(MEMORY);
             self.mean += (value - self.mean) / self.blocks;
-            let square = (deviation * deviation * (1.0 - 1.0 / self.blocks)).min(9.0 * self.variance.max(1.0));
+            let square = (deviation * deviation * (1.0 - 1.0 / self.blocks))
+                .min(9.0 * self.variance.max(1.0));
             self.variance += (square - self.variance) / (self.blocks + 4.0);
         }
         Some(alarm?.age?.min(1 << 20) as usize * BLOCK)

@@ -85,7 +85,8 @@ impl Series {
         let ((score, spread), oddness) = (baseline.scores(surprise), baseline.oddness(surprise));
         let is_stirred = |share| self.level.is_stirred(share) || self.spread.is_stirred(share);
         let was_calm = !self.is_unsettled && (oddness <= 1.0 || !is_stirred(0.6));
-        self.is_unsettled = oddness > 1.0 || self.is_unsettled && (score.abs() > 2.0 || is_stirred(0.25));
+        self.is_unsettled =
+            oddness > 1.0 || self.is_unsettled && (score.abs() > 2.0 || is_stirred(0.25));
         // Expecting more of an odd value would make the return from a spike odd too, and would
         // hide a jump in a smooth series after one row.
         (self.previous, self.doubt) = match oddness > 1.0 {
@@ -112,7 +113,8 @@ impl Series {
         let count = self.history.len();
         if self.due == 0 && count >= WARM_UP && !self.is_alarmed() {
             let held_back = (count / 3).min(MOST_HELD_BACK).min(count - WARM_UP);
-            self.baseline = Some(Baseline::learn(&self.history.make_contiguous()[..count - held_back]));
+            self.baseline =
+                Some(Baseline::learn(&self.history.make_contiguous()[..count - held_back]));
             self.due = if count < HISTORY { count / 6 } else { HISTORY / 2 };
         }
     }

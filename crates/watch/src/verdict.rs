@@ -31,10 +31,11 @@ impl Suspicion {
         let alarmed = columns.iter().filter(|column| column.is_alarmed());
         let gauges = alarmed.flat_map(|column| [&column.level, &column.spread]);
         let most = if columns.len() == 1 { MOST_LONE_WAIT } else { MOST_WAIT };
-        let (age, wait) = match gauges.filter(|gauge| gauge.alarm.is_some()).map(|gauge| gauge.age()).min() {
-            Some(age) => (age, age.clamp(LEAST_WAIT, most)),
-            None => (groups.iter().find_map(Group::alarm_age)?, GROUP_WAIT),
-        };
+        let (age, wait) =
+            match gauges.filter(|gauge| gauge.alarm.is_some()).map(|gauge| gauge.age()).min() {
+                Some(age) => (age, age.clamp(LEAST_WAIT, most)),
+                None => (groups.iter().find_map(Group::alarm_age)?, GROUP_WAIT),
+            };
         Some(Self { age: age as u32, waited: 0, wait: wait as u32 })
     }
 
@@ -45,9 +46,15 @@ impl Suspicion {
     }
 
     /// Gives the verdict at `row`, and has all that changed learnt afresh.
-    pub(crate) fn close(self, row: u64, columns: &mut [Series], groups: &mut [Group]) -> Result<Option<Drift>, Error> {
+    pub(crate) fn close(
+        self,
+        row: u64,
+        columns: &mut [Series],
+        groups: &mut [Group],
+    ) -> Result<Option<Drift>, Error> {
         let (rows, fresh) = (self.age as usize + self.waited as usize, self.waited as usize);
-        let findings: Vec<_> = columns.iter().map(|column| Finding::of(column, rows, fresh)).collect();
+        let findings: Vec<_> =
+            columns.iter().map(|column| Finding::of(column, rows, fresh)).collect();
         let (mut related, mut first) = (Vec::new(), 0);
         for group in groups.iter() {
             let moved = group.moved(rows, fresh).into_iter();
@@ -55,7 +62,9 @@ impl Suspicion {
             first += group.width();
         }
         if related.is_empty() && !findings.iter().any(|finding| finding.is_confirmed) {
-            for gauge in columns.iter_mut().flat_map(|column| [&mut column.level, &mut column.spread]) {
+            for gauge in
+                columns.iter_mut().flat_map(|column| [&mut column.level, &mut column.spread])
+            {
                 gauge.alarm = None;
             }
             groups.iter_mut().for_each(Group::dismiss);
@@ -63,8 +72,12 @@ impl Suspicion {
         }
         // About one drift in 500 names a column that stayed as it was.
         let enough = (2.0 * (200.0 * columns.len() as f64).ln()).sqrt();
-        let named = findings.iter().enumerate().filter(|(_, finding)| finding.is_confirmed || finding.evidence >= enough);
-        let moved: Vec<_> = named.map(|(column, finding)| Moved { column, change: finding.change }).collect();
+        let named = findings
+            .iter()
+            .enumerate()
+            .filter(|(_, finding)| finding.is_confirmed || finding.evidence >= enough);
+        let moved: Vec<_> =
+            named.map(|(column, finding)| Moved { column, change: finding.change }).collect();
         // A column that moves alone also breaks its relations, which is no second finding.
         let moved = if moved.is_empty() { related } else { moved };
 
@@ -102,7 +115,8 @@ impl Finding {
             false if spread > 0.0 => Change::Wider,
             false => Change::Narrower,
         };
-        let is_confirmed = column.level.is_confirmed(rows, fresh) || column.spread.is_confirmed(rows, fresh);
+        let is_confirmed =
+            column.level.is_confirmed(rows, fresh) || column.spread.is_confirmed(rows, fresh);
         Self { change, evidence: level.abs().max(spread.abs()), is_confirmed }
     }
 }

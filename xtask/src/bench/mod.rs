@@ -1,7 +1,9 @@
 //! `cargo xtask bench`.
 
 mod drift;
+mod table;
 mod train;
+mod watch;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -13,11 +15,14 @@ pub(crate) enum Command {
     Train(train::Args),
     /// Tabulate each drift detector's false alarms, delay and time, beside river's.
     Drift(drift::Args),
+    /// Tabulate the false alarms, delays, speed and memory of `limpid watch`.
+    Watch(watch::Args),
 }
 
 pub(crate) fn run(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::Train(args) => train::run(args),
         Command::Drift(args) => drift::run(args),
+        Command::Watch(args) => watch::run(args),
     }
 }

@@ -8,6 +8,7 @@ mod impute;
 mod info;
 mod score;
 mod train;
+mod watch;
 
 use crate::console::Console;
 use anyhow::Result;
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     Train(train::Train),
     /// Write an image model as ONNX, for other tools
     Export(export::Export),
+    /// Report drift and odd rows in a stream, as they come
+    Watch(watch::Watch),
     /// Describe a model file
     Info(info::Info),
     /// Print a completion script for a shell
@@ -50,6 +53,7 @@ impl Command {
             Self::Classify(command) => command.run(console),
             Self::Train(command) => command.run(console),
             Self::Export(command) => command.run(console),
+            Self::Watch(command) => command.run(console),
             Self::Info(command) => command.run(console),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

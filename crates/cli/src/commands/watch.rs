@@ -93,7 +93,13 @@ impl Watch {
         console.summary(line, summary)
     }
 
-    fn follow(&self, messages: &Receiver<Message>, state: &mut Option<State>, counts: &mut Counts, console: &Console) -> Result<()> {
+    fn follow(
+        &self,
+        messages: &Receiver<Message>,
+        state: &mut Option<State>,
+        counts: &mut Counts,
+        console: &Console,
+    ) -> Result<()> {
         let (names, numeric) = match messages.recv()? {
             Message::Columns(names, numeric) => (names, numeric),
             Message::End(outcome) => return outcome,
@@ -101,7 +107,9 @@ impl Watch {
         };
         let state = match state {
             Some(state) => state,
-            None => state.insert(State { watcher: Watcher::new(names.len())?, names: names.clone() }),
+            None => {
+                state.insert(State { watcher: Watcher::new(names.len())?, names: names.clone() })
+            }
         };
         let places = self.places(&names, &state.names)?;
         let is_watched = |column: usize| numeric[column] && !self.ignore.contains(&names[column]);
@@ -142,11 +150,16 @@ impl Watch {
 
     /// For each of the `watched` columns, its place among the input's `names`, unless it is ignored.
     fn places(&self, names: &[String], watched: &[String]) -> Result<Vec<Option<usize>>> {
-        let missing = |from: &[String], among: &[String]| list(from.iter().filter(|name| !among.contains(name)));
-        let (lost, new, unknown) = (missing(watched, names), missing(names, watched), missing(&self.ignore, names));
+        let missing = |from: &[String], among: &[String]| {
+            list(from.iter().filter(|name| !among.contains(name)))
+        };
+        let (lost, new, unknown) =
+            (missing(watched, names), missing(names, watched), missing(&self.ignore, names));
         if let Some(path) = self.state.as_ref().filter(|_| !lost.is_empty() || !new.is_empty()) {
-            let differences = [("lacks", lost), ("adds", new)].into_iter().filter(|(_, names)| !names.is_empty());
-            let differences: Vec<_> = differences.map(|(verb, names)| format!("{verb} {names}")).collect();
+            let differences =
+                [("lacks", lost), ("adds", new)].into_iter().filter(|(_, names)| !names.is_empty());
+            let differences: Vec<_> =
+                differences.map(|(verb, names)| format!("{verb} {names}")).collect();
             bail!(
                 "{} is a state for other columns: the input {}; name another file to start afresh",
                 path.display(),
@@ -155,7 +168,8 @@ impl Watch {
         } else if !unknown.is_empty() {
             bail!("--ignore names {unknown}, but the columns are {}", list(names.iter()));
         }
-        let place = |name| names.iter().position(|other| other == name && !self.ignore.contains(name));
+        let place =
+            |name| names.iter().position(|other| other == name && !self.ignore.contains(name));
         Ok(watched.iter().map(place).collect())
     }
 }
@@ -183,7 +197,9 @@ fn read(input: &Path, saved_names: &[String], sender: &SyncSender<Message>) -> R
     let mut stream = RowStream::new(name(input), reader, ReadOptions::default())?;
     stream.assume_names(saved_names);
     let send = |message| sender.send(message).is_ok();
-    if !stream.names().is_empty() && send(Message::Columns(stream.names().to_vec(), stream.numeric().collect())) {
+    if !stream.names().is_empty()
+        && send(Message::Columns(stream.names().to_vec(), stream.numeric().collect()))
+    {
         while stream.next_rows()?.is_some_and(|rows| send(Message::Rows(rows))) {}
     }
     Ok(())
@@ -197,8 +213,14 @@ fn describe(event: &Event, line: u64, names: &[String]) -> String {
             ("anomaly", anomaly.row, anomaly.columns.clone(), format!(r#""score":{score}"#))
         }
         Event::Drift(drift) => {
-            let (columns, changes): (_, Vec<_>) = drift.moved.iter().map(|moved| (moved.column, moved.change)).unzip();
-            ("drift", drift.row, columns, format!(r#""changes":{},"since":{}"#, json!(changes), drift.since))
+            let (columns, changes): (_, Vec<_>) =
+                drift.moved.iter().map(|moved| (moved.column, moved.change)).unzip();
+            (
+                "drift",
+                drift.row,
+                columns,
+                format!(r#""changes":{},"since":{}"#, json!(changes), drift.since),
+            )
         }
     };
     let columns: Value = columns.iter().map(|&column| names[column].as_str()).collect();

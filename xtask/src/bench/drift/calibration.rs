@@ -4,7 +4,7 @@ use anyhow::Result;
 use limpid_drift::{AutoCusum, AutoPageHinkley, Cusum, Detector, Direction};
 
 use super::streams::Noise;
-use super::table::Table;
+use crate::bench::table::Table;
 
 /// Lucas and Crosier (1982): the shift, then the mean run at thresholds of 4 and 5.
 const PUBLISHED: [(f64, [f64; 2]); 6] = [

@@ -3,16 +3,16 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use limpid_drift::{Detector, Error};
+use limpid_drift::Detector;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::river::River;
 
-type Scan = dyn Fn(&[f64]) -> Result<Vec<Found>, Error>;
+type Scan = dyn Fn(&[f64]) -> Result<Vec<Found>>;
 
 /// A detector with its settings.
-pub(super) enum Engine {
+pub(crate) enum Engine {
     Ours(Box<Scan>),
     River { class: &'static str, settings: Value },
 }
@@ -35,9 +35,9 @@ impl Engine {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Found {
-    pub(super) index: usize,
-    pub(super) onset: Option<usize>,
+pub(crate) struct Found {
+    pub(crate) index: usize,
+    pub(crate) onset: Option<usize>,
 }
 
 #[derive(Deserialize)]

@@ -8,13 +8,14 @@ mod real;
 mod river;
 mod simulated;
 mod streams;
-mod table;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::table;
 use engine::Runner;
+pub(super) use engine::{Engine, Found};
 use river::River;
 
 /// Measures the drift detectors, and prints the results as Markdown tables.
@@ -38,7 +39,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     simulated::usual_settings(&mut runner)?;
     simulated::equal_rates(&mut runner)?;
     match datasets {
-        Some(datasets) => real::report(&datasets, &mut runner)?,
+        Some(datasets) => real::report(&datasets, Vec::new(), &mut runner)?,
         None => table::say("Left out: the real series. Add them with --data DIR.")?,
     }
     table::say(&match runner.river_version() {
@@ -48,4 +49,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         ),
         None => "Left out: river. Add it with --python PATH.".to_owned(),
     })
+}
+
+/// Scores `others` beside the detectors on the real series in `folder`.
+pub(super) fn on_real_series(folder: &Path, others: Vec<(&'static str, Engine)>) -> Result<()> {
+    real::report(&datasets::load(folder)?, others, &mut Runner::new(None))
 }

@@ -8,7 +8,7 @@ use super::contenders;
 use super::datasets::{Datasets, PATIENCE, Series};
 use super::engine::{Engine, Found, Outcome, Runner};
 use super::streams::Noise;
-use super::table::Table;
+use crate::bench::table::Table;
 
 /// How far a location may be from its label, in TCPD's F1.
 const MARGIN: usize = 5;
@@ -22,8 +22,13 @@ const COLUMNS: [&str; 7] = [
     "F1 of onsets",
 ];
 
-pub(super) fn report(datasets: &Datasets, runner: &mut Runner) -> Result<()> {
+pub(super) fn report(
+    datasets: &Datasets,
+    others: Vec<(&'static str, Engine)>,
+    runner: &mut Runner,
+) -> Result<()> {
     let mut contenders = contenders::usual(Noise::Normal)?;
+    contenders.extend(others);
     contenders.retain(|(_, engine)| runner.can_run(engine));
 
     let note = format!(

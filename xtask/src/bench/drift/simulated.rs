@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::contenders::{self, Family, Tuning};
 use super::engine::{Engine, Found, Runner};
 use super::streams::{AFTER, BEFORE, Noise};
-use super::table::Table;
+use crate::bench::table::Table;
 
 const QUIET: usize = 500_000;
 const TRIALS: usize = 1000;

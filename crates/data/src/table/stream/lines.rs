@@ -1,9 +1,9 @@
 //! The text of a stream, as it arrives.
 
+use crate::Problem;
+use crate::table::MAX_ROW_BYTES;
 use crate::table::record::{Fault, is_break};
 use crate::table::source::{self, NOT_TEXT};
-use crate::table::MAX_ROW_BYTES;
-use crate::Problem;
 use encoding_rs::{Decoder, UTF_8};
 use std::io::{ErrorKind, Read};
 
@@ -60,9 +60,10 @@ impl<'a> Lines<'a> {
 
     pub(super) fn pass_one(&mut self) {
         let whole = self.whole().as_bytes();
-        let length = whole.iter().position(|&byte| is_break(byte)).map_or(whole.len(), |at| {
-            at + if whole[at..].starts_with(b"\r\n") { 2 } else { 1 }
-        });
+        let length = whole
+            .iter()
+            .position(|&byte| is_break(byte))
+            .map_or(whole.len(), |at| at + if whole[at..].starts_with(b"\r\n") { 2 } else { 1 });
         self.pass(length, 1);
     }
 
@@ -86,11 +87,18 @@ impl<'a> Lines<'a> {
             self.is_mid_line = end.is_none();
             self.text.drain(old..end.map_or(self.text.len(), |at| at + 1));
         }
-        if self.text.len() > old && std::mem::take(&mut self.is_mid_break) && self.text[old..].starts_with('\n') {
+        if self.text.len() > old
+            && std::mem::take(&mut self.is_mid_break)
+            && self.text[old..].starts_with('\n')
+        {
             self.text.remove(old);
         }
         let last_break = memchr::memrchr2(b'\r', b'\n', &self.text.as_bytes()[old..]);
-        self.end = if self.has_ended { self.text.len() } else { last_break.map_or(self.end, |at| old + at + 1) };
+        self.end = if self.has_ended {
+            self.text.len()
+        } else {
+            last_break.map_or(self.end, |at| old + at + 1)
+        };
         if self.text.len() - self.end <= MAX_ROW_BYTES {
             return Ok(None);
         }

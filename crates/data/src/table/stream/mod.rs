@@ -3,13 +3,13 @@
 mod lines;
 mod parser;
 
+use crate::error::in_file;
 use crate::table::layout::Layout;
-use lines::Lines;
-use parser::Parser;
 use crate::table::record::{self, Cells, Fault};
 use crate::table::{MAX_ROW_BYTES, ReadOptions, header, number};
-use crate::error::in_file;
 use crate::{Error, Problem};
+use lines::Lines;
+use parser::Parser;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -54,16 +54,22 @@ pub struct Rows {
 impl<'a> RowStream<'a> {
     /// Waits for the first row of data, which shows the layout. Messages call the stream `name`.
     /// One that ends with no row at all has no columns.
-    pub fn new(name: impl AsRef<Path>, reader: impl Read + 'a, options: ReadOptions) -> Result<Self, Error> {
+    pub fn new(
+        name: impl AsRef<Path>,
+        reader: impl Read + 'a,
+        options: ReadOptions,
+    ) -> Result<Self, Error> {
         let path = name.as_ref();
         in_file(path, || {
             let mut lines = Lines::new(reader)?;
             let layout = find_layout(&mut lines, options)?;
             let Layout { separator, width, start, line, has_header } = layout;
             lines.pass(start, line - 1);
-            let (mut ends, mut header, mut names) = (Vec::new(), None, header::names(vec![""; width]));
+            let (mut ends, mut header, mut names) =
+                (Vec::new(), None, header::names(vec![""; width]));
             if has_header {
-                let record = record::cut(lines.whole(), separator, &mut ends).map_err(|fault| fault.at(line))?;
+                let record = record::cut(lines.whole(), separator, &mut ends)
+                    .map_err(|fault| fault.at(line))?;
                 let cells = Cells { text: lines.whole(), ends: &ends };
                 cells.fit(width).map_err(|fault| fault.at(line))?;
                 names = header::names((0..width).map(|column| cells.get(column)));
@@ -104,7 +110,8 @@ impl<'a> RowStream<'a> {
                 return Ok(None);
             }
             let long = in_file(&self.path, || self.lines.wait())?;
-            rows.skipped.extend(long.map(|problem| Error::File { path: self.path.clone(), problem }));
+            rows.skipped
+                .extend(long.map(|problem| Error::File { path: self.path.clone(), problem }));
         }
     }
 
@@ -112,23 +119,31 @@ impl<'a> RowStream<'a> {
     fn take_row(&mut self, rows: &mut Rows) -> bool {
         let (text, line, width) = (self.lines.whole(), self.lines.line, self.names().len());
         let mut skip = |cause: String| {
-            rows.skipped.push(Error::File { path: self.path.clone(), problem: Problem::Line { line, cause } });
+            rows.skipped.push(Error::File {
+                path: self.path.clone(),
+                problem: Problem::Line { line, cause },
+            });
         };
         let cut = record::cut(text, self.parser.separator, &mut self.ends);
         let cells = Cells { text, ends: &self.ends };
         // A stray quote among numbers must not hold up or swallow the rows after it.
         let is_numeric = |column: usize| column >= width || self.parser.is_numeric(column);
-        let stray = |column: &usize| is_numeric(*column) && cells.raw(*column).contains(['\r', '\n']);
-        let record = cut.and_then(|record| match (0..cells.ends.len()).take_while(|_| record.lines > 1).find(stray) {
-            Some(column) => Err(Fault::OpenQuote(column + 1)),
-            None if cells.width() == 0 => Ok(record),
-            None => cells.fit(width).map(|()| record),
+        let stray =
+            |column: &usize| is_numeric(*column) && cells.raw(*column).contains(['\r', '\n']);
+        let record = cut.and_then(|record| {
+            match (0..cells.ends.len()).take_while(|_| record.lines > 1).find(stray) {
+                Some(column) => Err(Fault::OpenQuote(column + 1)),
+                None if cells.width() == 0 => Ok(record),
+                None => cells.fit(width).map(|()| record),
+            }
         });
         match record {
             Ok(record) => {
                 // Files that are joined or rotated repeat their header.
                 let is_header = self.header.as_ref().is_some_and(|header| {
-                    text.trim_start_matches('\u{feff}').strip_prefix(header).is_some_and(|rest| rest.starts_with(['\r', '\n']))
+                    text.trim_start_matches('\u{feff}')
+                        .strip_prefix(header)
+                        .is_some_and(|rest| rest.starts_with(['\r', '\n']))
                 });
                 if !is_header && (width == 1 || cells.width() > 0) {
                     match self.parser.parse(cells, &mut rows.values) {
@@ -138,7 +153,9 @@ impl<'a> RowStream<'a> {
                 }
                 self.lines.pass(record.length, record.lines);
             }
-            Err(Fault::OpenQuote(column)) if !is_numeric(column - 1) && may_go_on(&self.lines) => return false,
+            Err(Fault::OpenQuote(column)) if !is_numeric(column - 1) && may_go_on(&self.lines) => {
+                return false;
+            }
             Err(fault) => {
                 skip(fault.to_string());
                 self.lines.pass_one();
@@ -151,7 +168,9 @@ impl<'a> RowStream<'a> {
 /// Whether it is worth waiting for more lines than those at hand.
 fn may_go_on(lines: &Lines) -> bool {
     let text = lines.whole();
-    !lines.has_ended && text.len() <= MAX_ROW_BYTES && text.split_terminator(['\r', '\n']).nth(PATIENCE).is_none()
+    !lines.has_ended
+        && text.len() <= MAX_ROW_BYTES
+        && text.split_terminator(['\r', '\n']).nth(PATIENCE).is_none()
 }
 
 fn find_layout(lines: &mut Lines, options: ReadOptions) -> Result<Layout, Problem> {
@@ -162,7 +181,13 @@ fn find_layout(lines: &mut Lines, options: ReadOptions) -> Result<Layout, Proble
         if text.len() > tried || lines.has_ended {
             lines.check_is_text()?;
             if lines.has_ended && text.trim().is_empty() {
-                return Ok(Layout { separator: b',', width: 0, start: text.len(), line: 1, has_header: false });
+                return Ok(Layout {
+                    separator: b',',
+                    width: 0,
+                    start: text.len(),
+                    line: 1,
+                    has_header: false,
+                });
             }
             let layout = Layout::find(text, options.header);
             if !may_go_on(lines) || layout.as_ref().is_ok_and(|layout| shows_data(text, layout)) {
@@ -176,7 +201,9 @@ fn find_layout(lines: &mut Lines, options: ReadOptions) -> Result<Layout, Proble
 /// Whether the table so far holds a row of data, and not just what may be a title.
 fn shows_data(text: &str, layout: &Layout) -> bool {
     let (mut text, mut ends, mut rows) = (&text[layout.start..], Vec::new(), 0);
-    while let Ok(record) = record::cut(text, layout.separator, &mut ends) && record.length > 0 {
+    while let Ok(record) = record::cut(text, layout.separator, &mut ends)
+        && record.length > 0
+    {
         let cells = Cells { text, ends: &ends };
         let values = (0..ends.len()).filter(|&column| header::is_value(&cells.get(column))).count();
         let has_number = (0..ends.len()).any(|column| number::is_one(&cells.get(column)));
@@ -187,4 +214,3 @@ fn shows_data(text: &str, layout: &Layout) -> bool {
     }
     false
 }
-
