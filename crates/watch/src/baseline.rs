@@ -114,7 +114,19 @@ fn centre_and_memory(values: &[f64]) -> (f64, f64) {
     let correlation: f64 = 1.0 - 0.5 * steps / scatter;
     // A short series always seems less correlated than it is.
     let unbiased = correlation + (1.0 + 3.0 * correlation) / count as f64;
-    (centre, if unbiased * (count as f64).sqrt() > 2.0 { unbiased.min(1.0) } else { 0.0 })
+    let is_clear = unbiased * (count as f64).sqrt() > 2.0;
+    // Until the series has shown that it comes back, it may be a random walk.
+    let may_roam = unbiased > 0.5 && (1.0 - unbiased) * (count as f64) < 20.0;
+    (
+        centre,
+        if may_roam {
+            1.0
+        } else if is_clear {
+            unbiased
+        } else {
+            0.0
+        },
+    )
 }
 
 fn quantile(sorted: &[f64], share: f64) -> f64 {

@@ -5,8 +5,9 @@ use limpid_drift::{Change, Cusum, Detector};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
-/// The shift, in standard deviations, that is found soonest.
+/// The shifts, in standard deviations, that the two detectors find soonest.
 const SHIFT: f64 = 0.5;
+const LARGE_SHIFT: f64 = 2.5;
 /// Rows whose scores are kept as evidence.
 const RECENT_ROWS: usize = 384;
 /// Scores are summed in blocks of this many, to see how far they wander.
@@ -19,6 +20,8 @@ const YOUTH: f64 = 64.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Gauge {
     cusum: Cusum,
+    /// Alarms within a few rows of a large shift.
+    quick: Option<Cusum>,
     wander: Wander,
     /// What scores are multiplied by, so that their long sums vary no more than independent ones'.
     gain: f64,
@@ -32,13 +35,20 @@ impl Gauge {
     /// Allows one false alarm in `interval` scores.
     pub(crate) fn new(interval: u64) -> Result<Self, Error> {
         let cusum = Cusum::for_scores(interval, SHIFT)?;
+        let quick = Some(Cusum::for_scores(10 * interval, LARGE_SHIFT)?);
         Ok(Self {
             cusum,
+            quick,
             wander: Wander::default(),
             gain: 1.0,
             recent: VecDeque::new(),
             alarm: None,
         })
+    }
+
+    /// A copy that lets a short burst pass.
+    pub(crate) fn patient(&self) -> Self {
+        Self { quick: None, ..self.clone() }
     }
 
     /// Takes a row's score, if it has one, against a baseline of `count` values.
@@ -52,8 +62,10 @@ impl Gauge {
             self.gain = self.wander.variance.max(1.0 + YOUTH / count as f64).sqrt().recip();
         }
         self.wander.push(score);
-        self.recent.push_back(Some((score * self.gain) as f32));
-        if let Ok(Some(alarm)) = self.cusum.update(score * self.gain) {
+        let score = score * self.gain;
+        self.recent.push_back(Some(score as f32));
+        let quick = self.quick.as_mut().and_then(|quick| quick.update(score).ok()?);
+        if let Some(alarm) = self.cusum.update(score).ok().flatten().or(quick) {
             self.alarm = Some(if alarm.change == Change::Rise { 1.0 } else { -1.0 });
         }
     }
@@ -106,6 +118,7 @@ impl Gauge {
     /// Drops the evidence, and keeps what it has learnt of the wander.
     pub(crate) fn restart(&mut self) {
         self.cusum.reset();
+        self.quick.iter_mut().for_each(Cusum::reset);
         self.recent.clear();
         self.alarm = None;
         (self.wander.scores, self.wander.sum) = (0, 0.0);

@@ -13,6 +13,8 @@ pub(crate) const MOST_COLUMNS: usize = 64;
 const ABSENCE: u8 = 24;
 /// A row is odd only if some score is this far from what the others imply.
 const LEAST_ODD_RESIDUAL: f32 = 0.8;
+/// It takes this many errors to know how large one may be.
+const LEAST_ERRORS: usize = 128;
 /// A drift must raise the squared error by this factor, and some column's by this much. Less may
 /// come of learning alone.
 const LEAST_GROWTH: f32 = 1.5;
@@ -46,7 +48,7 @@ impl Group {
     pub(crate) fn new(width: usize, gauge: &Gauge, pair_interval: u64) -> Result<Self, Error> {
         Ok(Self {
             encoder: Encoder::new(width)?,
-            error: Series::new(gauge),
+            error: Series::new(&gauge.patient()),
             pairs: Pairs::new(width, pair_interval)?,
             members: vec![Member { silence: ABSENCE, recent: 0.0, usual: 0.0 }; width],
         })
@@ -60,7 +62,7 @@ impl Group {
         self.encoder.width() == self.width() && self.pairs.fits(self.width())
     }
 
-    /// Scores a row, and then learns from it if it `is_usual` so far and fits.
+    /// Scores a row, and then learns from it if each of its values `is_usual`.
     pub(crate) fn push(
         &mut self,
         scores: &[Option<f32>],
@@ -85,7 +87,7 @@ impl Group {
             }
             misfit = self.judge(&denoised);
         }
-        if is_usual && misfit.is_none() && !self.error.level.is_stirred(0.4) {
+        if is_usual && !self.error.level.is_stirred(0.4) {
             self.encoder.learn(row)?;
         }
         Ok(misfit)
@@ -109,11 +111,12 @@ impl Group {
     /// Watches the error, given each column's squared residual.
     fn judge(&mut self, squares: &[f32]) -> Option<Misfit> {
         let total: f32 = squares.iter().sum();
-        let reading = self.error.push(total.sqrt().into());
+        // The cube root of a sum of squares is close to normal.
+        let reading = self.error.push(total.cbrt().into());
         self.error.spread.alarm = None;
         if self.error.level.alarm.is_some_and(|sign| sign < 0.0) {
             // It has learnt more, which is no drift.
-            self.error.restart(64);
+            self.error.restart(2 * LEAST_ERRORS);
         }
         let share = match reading {
             None => 1.0 / 8.0,
@@ -128,7 +131,8 @@ impl Group {
             .filter(|reading| reading.oddness > 1.0 && reading.score > 0.0 && reading.was_calm)?;
         let sizes: Vec<_> = squares.iter().map(|&square| square.into()).collect();
         let is_large = squares.iter().any(|square| *square > LEAST_ODD_RESIDUAL.powi(2));
-        is_large.then(|| Misfit { columns: largest(&sizes, 0.3), oddness: odd.oddness })
+        (is_large && self.error.learnt() >= LEAST_ERRORS)
+            .then(|| Misfit { columns: largest(&sizes, 0.3), oddness: odd.oddness })
     }
 
     /// If there is an alarm, the rows since the change.
@@ -156,7 +160,7 @@ impl Group {
     pub(crate) fn dismiss(&mut self) {
         self.pairs.alarm = None;
         if self.error.level.alarm.is_some() {
-            self.error.restart(64);
+            self.error.restart(LEAST_ERRORS);
         }
     }
 

@@ -55,7 +55,8 @@ impl Series {
             is_unsettled: false,
             steps: [0; 2],
             level: gauge.clone(),
-            spread: gauge.clone(),
+            // Real streams often have a few restless rows.
+            spread: gauge.patient(),
         }
     }
 
@@ -64,11 +65,17 @@ impl Series {
     pub(crate) fn push(&mut self, value: f64) -> Option<Reading> {
         let value = value.is_finite().then(|| value.clamp(-MOST_VALUE, MOST_VALUE));
         let read = value.and_then(|value| self.read(value));
-        let count = self.baseline.as_ref().map_or(0, |baseline| baseline.count);
+        let count = self.learnt();
         self.level.push(read.map(|(reading, _)| reading.score), count);
         self.spread.push(read.map(|(_, spread)| spread), count);
         self.learn(value?);
         read.map(|(reading, _)| reading)
+    }
+
+    /// The number of values that its baseline was learnt from.
+    #[inline]
+    pub(crate) fn learnt(&self) -> usize {
+        self.baseline.as_ref().map_or(0, |baseline| baseline.count)
     }
 
     /// The reading, and the score of the spread.

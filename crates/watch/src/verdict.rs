@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 /// After a column's alarm, as many rows are awaited as it took, within these bounds.
 const LEAST_WAIT: usize = 8;
-const MOST_WAIT: usize = 64;
+const MOST_WAIT: usize = 48;
 /// A lone column has no others to name.
 const MOST_LONE_WAIT: usize = 16;
-/// After a group's alarm, the columns' own gauges get this long to say more.
-const GROUP_WAIT: usize = 48;
+/// After a group's alarm, the columns' own gauges get this many rows from the change to say more.
+const GROUP_ROWS: usize = 64;
+/// While a column is neither clear nor to be named, the verdict waits, up to this many rows from the
+/// change.
+const MOST_ROWS: usize = 160;
 /// A column with this much evidence, in standard errors, is learnt afresh even if it is not named.
 /// It would otherwise report the same change later.
 const SUSPECT: f64 = 2.5;
@@ -34,15 +37,33 @@ impl Suspicion {
         let (age, wait) =
             match gauges.filter(|gauge| gauge.alarm.is_some()).map(|gauge| gauge.age()).min() {
                 Some(age) => (age, age.clamp(LEAST_WAIT, most)),
-                None => (groups.iter().find_map(Group::alarm_age)?, GROUP_WAIT),
+                None => {
+                    let age = groups.iter().find_map(Group::alarm_age)?;
+                    (age, GROUP_ROWS.saturating_sub(age).clamp(2 * LEAST_WAIT, MOST_WAIT))
+                }
             };
         Some(Self { age: age as u32, waited: 0, wait: wait as u32 })
     }
 
     /// Counts a row, and says whether the verdict is due.
-    pub(crate) fn is_due(&mut self) -> bool {
+    pub(crate) fn is_due(&mut self, columns: &[Series]) -> bool {
         self.waited = self.waited.saturating_add(1);
-        self.waited >= self.wait
+        if self.waited < self.wait {
+            return false;
+        }
+        let (rows, fresh) = self.spans();
+        let open = enough(columns) - 1.3..enough(columns);
+        let is_open = |column| {
+            let finding = Finding::of(column, rows, fresh);
+            !finding.is_confirmed && open.contains(&finding.evidence)
+        };
+        self.wait = self.wait.saturating_add(LEAST_WAIT as u32);
+        columns.len() == 1 || rows >= MOST_ROWS || !columns.iter().any(is_open)
+    }
+
+    /// The rows since the change, and those of them since the alarm.
+    fn spans(self) -> (usize, usize) {
+        (self.age as usize + self.waited as usize, self.waited as usize)
     }
 
     /// Gives the verdict at `row`, and has all that changed learnt afresh.
@@ -52,7 +73,7 @@ impl Suspicion {
         columns: &mut [Series],
         groups: &mut [Group],
     ) -> Result<Option<Drift>, Error> {
-        let (rows, fresh) = (self.age as usize + self.waited as usize, self.waited as usize);
+        let (rows, fresh) = self.spans();
         let findings: Vec<_> =
             columns.iter().map(|column| Finding::of(column, rows, fresh)).collect();
         let (mut related, mut first) = (Vec::new(), 0);
@@ -70,8 +91,7 @@ impl Suspicion {
             groups.iter_mut().for_each(Group::dismiss);
             return Ok(None);
         }
-        // About one drift in 500 names a column that stayed as it was.
-        let enough = (2.0 * (200.0 * columns.len() as f64).ln()).sqrt();
+        let enough = enough(columns);
         let named = findings
             .iter()
             .enumerate()
@@ -95,6 +115,12 @@ impl Suspicion {
         }
         Ok(Some(Drift { row, since: row.saturating_sub(rows as u64).saturating_add(1), moved }))
     }
+}
+
+/// The evidence that names a column, in standard errors. It grows with the number that might be
+/// named by chance.
+fn enough(columns: &[Series]) -> f64 {
+    (2.0 * (300.0 * columns.len() as f64).ln()).sqrt()
 }
 
 /// What the rows since a suspected change show of one column.

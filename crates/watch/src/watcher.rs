@@ -7,9 +7,11 @@ use crate::verdict::Suspicion;
 use crate::{Anomaly, Error, Event};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-/// Rows between false alarms of all columns together, and of all pairs, if their scores were just
-/// normal and independent. The margin is for those that are not.
-const INTERVAL: u64 = 2_000_000;
+/// Rows between false alarms of all columns together, if their scores were just normal and
+/// independent. Few of those alarms are borne out, and become drifts.
+const INTERVAL: u64 = 300_000;
+/// The same for all pairs, whose alarms are final.
+const PAIR_INTERVAL: u64 = 2_000_000;
 const MOST_ODDNESS: f64 = 1000.0;
 
 /// Watches rows of numbers for drift and for odd rows.
@@ -45,7 +47,7 @@ impl Watcher {
         let count = if columns == 1 { 0 } else { columns.div_ceil(group::MOST_COLUMNS) };
         let group = |index: usize| {
             let width = (index + 1) * columns / count - index * columns / count;
-            Group::new(width, &gauge, INTERVAL * (columns * (width - 1) / 2) as u64)
+            Group::new(width, &gauge, PAIR_INTERVAL * (columns * (width - 1) / 2) as u64)
         };
         Ok(Self(State {
             rows: 0,
@@ -104,7 +106,7 @@ impl Watcher {
         }
         if suspicion.is_none() {
             *suspicion = Suspicion::open(columns, groups);
-        } else if let Some(due) = suspicion.take_if(Suspicion::is_due) {
+        } else if let Some(due) = suspicion.take_if(|suspicion| suspicion.is_due(columns)) {
             events.extend(due.close(*rows, columns, groups)?.map(Event::Drift));
         }
         Ok(events)

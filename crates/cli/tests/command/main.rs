@@ -6,3 +6,4 @@ mod general;
 mod pictures;
 mod support;
 mod tables;
+mod watch;

@@ -3,9 +3,12 @@
 use super::header::Header;
 use super::layout::Layout;
 use super::record::{self, Cells};
-use super::source;
+use super::{number, source, words};
 use crate::Problem;
 use encoding_rs::Encoding;
+
+/// The most lines of notes below a table.
+const MOST_NOTES: usize = 50;
 
 /// Takes the text's own size, four bytes a cell and sixteen a row.
 #[derive(Debug)]
@@ -33,11 +36,16 @@ impl Grid {
         let mut lines = Vec::with_capacity(most_rows);
         let mut ends = Vec::with_capacity(most_rows * width);
         let (mut row, mut empty_rows, mut kept) = (Vec::new(), 0, 0);
+        let mut follows_empty = false;
         while start < text.len() {
             let rest = &text[start..];
             let record = record::cut(rest, separator, &mut row).map_err(|fault| fault.at(line))?;
             let cells = Cells { text: rest, ends: &row };
             let is_empty = cells.width() == 0;
+            if follows_empty && !is_empty && width >= 3 && are_notes(rest, separator) {
+                break;
+            }
+            follows_empty = is_empty;
             // In a single column a blank line is a gap, unless nothing comes after it.
             if !is_empty || width == 1 {
                 cells.fit(width).map_err(|fault| fault.at(line))?;
@@ -53,7 +61,27 @@ impl Grid {
             (start, line) = (start + record.length, line + record.lines);
         }
         starts.truncate(kept);
-        Ok(Self { text, encoding, layout, starts, lines, ends, empty_rows })
+        let mut grid = Self { text, encoding, layout, starts, lines, ends, empty_rows };
+        if grid.ends_in_totals() {
+            grid.starts.pop();
+        }
+        Ok(grid)
+    }
+
+    /// Whether the last row calls itself a total, and adds up some column.
+    fn ends_in_totals(&self) -> bool {
+        let Some(last) = self.starts.len().checked_sub(1) else { return false };
+        let is_label = |column| {
+            ["total", "totals", "grand total", "sum"]
+                .contains(&words::folded(&self.record(last).get(column)).trim_end_matches(':'))
+        };
+        let value = |row, column| number::guess(&self.record(row).get(column));
+        let adds_up = |column| {
+            let sum: f64 = (self.head()..last).filter_map(|row| value(row, column)).sum();
+            value(last, column)
+                .is_some_and(|total| total != 0.0 && (total - sum).abs() <= 1e-3 * total.abs())
+        };
+        (0..self.layout.width).any(is_label) && (0..self.layout.width).any(adds_up)
     }
 
     /// The cells of a row, where the header counts as one.
@@ -68,4 +96,20 @@ impl Grid {
     pub(super) fn head(&self) -> usize {
         usize::from(self.layout.has_header)
     }
+}
+
+/// Whether all of `text` is a few lines of remarks, such as a table's source.
+fn are_notes(mut text: &str, separator: u8) -> bool {
+    let mut ends = Vec::new();
+    for _ in 0..MOST_NOTES {
+        let Ok(record) = record::cut(text, separator, &mut ends) else { break };
+        let cells = Cells { text, ends: &ends };
+        let is_phrase =
+            cells.get(0).contains([' ', '#']) && !super::header::is_value(&cells.get(0));
+        if cells.width() > usize::from(is_phrase) {
+            break;
+        }
+        text = &text[record.length..];
+    }
+    text.is_empty()
 }

@@ -107,6 +107,10 @@ pub(super) fn infer(
             true if names_time(name) && values().all(|value| value >= LEAST_TIME) => {
                 Ok(Kind::Unused(Unused::Date))
             }
+            // A spreadsheet's count of days.
+            true if last_word(name) == "date" && values().all(|days| days >= 1e4) => {
+                Ok(Kind::Unused(Unused::Date))
+            }
             _ => as_numbers(tally, style),
         };
     }

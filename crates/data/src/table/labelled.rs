@@ -10,7 +10,6 @@ use crate::error::in_file;
 use crate::{Error, Examples, Labelled, Problem, Shape};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use unicode_normalization::UnicodeNormalization;
 
 const LABEL_NAMES: [&str; 2] = ["label", "class"];
 const GROUP_NAMES: [&str; 3] = ["recording", "subject", "group"];
@@ -146,8 +145,7 @@ impl Columns {
 
 /// A class or group, spelt so that `Yes.` equals `yes`, `1.0` equals `1`, and accents have one form.
 fn name(sheet: &Sheet, row: usize, column: usize) -> Result<String, Problem> {
-    let cell = sheet.cell(row, column).nfkc().collect::<String>().to_lowercase();
-    let cell = cell.trim_end_matches('.').to_owned();
+    let cell = words::folded(&sheet.cell(row, column));
     if ["", "na", "n/a", "#n/a", "nan", "null"].contains(&cell.as_str()) {
         return Err(problem(sheet, row, column, "the class or group is missing"));
     }

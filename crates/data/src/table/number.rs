@@ -170,6 +170,19 @@ impl Reading {
     /// Tries `likely` first, which only saves time.
     #[inline]
     pub(super) fn of(cell: &str, likely: DecimalMark) -> Option<Self> {
+        match Self::by_digits(cell, likely)? {
+            // Where these signs lead, the point marks decimals.
+            Self::Doubtful(_)
+                if cell.trim_start_matches(['-', '(']).starts_with(['$', '£', '¥', '₹']) =>
+            {
+                Some(Self::Only(DecimalMark::Point, read(cell, DecimalMark::Point)?))
+            }
+            reading => Some(reading),
+        }
+    }
+
+    #[inline]
+    fn by_digits(cell: &str, likely: DecimalMark) -> Option<Self> {
         let Some(numeral) = read(cell, likely) else {
             return read(cell, likely.other()).map(|numeral| Self::Only(likely.other(), numeral));
         };

@@ -23,9 +23,10 @@ pub(super) struct Record {
 /// Why text is not a row.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum Fault {
+    /// More text may yet close it.
     #[error("column {0}: the quote that opens this cell is not closed")]
     OpenQuote(usize),
-    #[error("column {0}: the quote that opens this cell is not closed at the end of a cell")]
+    #[error("column {0}: the quote that opens this cell is not closed")]
     StrayQuote(usize),
     #[error("it is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)]
     Long,

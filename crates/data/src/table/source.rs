@@ -86,7 +86,10 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<(String, &'static Encoding), Prob
         text.ok_or_else(|| Problem::Format(NOT_TEXT.into()))?.into_owned()
     };
     match memchr::memchr(0, text.as_bytes()) {
-        Some(at) => Err(not_text(line_at(text.as_bytes(), at))),
+        Some(at) => Err(Problem::Line {
+            line: line_at(text.as_bytes(), at),
+            cause: format!("it holds a NUL byte, so {NOT_TEXT}"),
+        }),
         None => Ok((text, encoding)),
     }
 }

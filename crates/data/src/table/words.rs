@@ -1,5 +1,7 @@
 //! Cells that are not numbers: gaps, dates, and text that a spreadsheet would run.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Spellings of a missing value. The first `PLAIN_GAPS` never name a category.
 const GAPS: [&str; 27] = [
     "", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "?", "\\N", "NaT", "#DIV/0!",
@@ -81,6 +83,11 @@ pub(super) fn is_formula(text: &str) -> bool {
 /// The text without the apostrophe that keeps it from being a formula.
 pub(super) fn unguarded(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
+}
+
+/// A word without its case, its letters' width and a final full stop.
+pub(super) fn folded(word: &str) -> String {
+    word.nfkc().collect::<String>().to_lowercase().trim_end_matches('.').to_owned()
 }
 
 /// A cell as a message shows it: short, and with no control characters.

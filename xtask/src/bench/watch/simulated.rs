@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 const QUIET_ROWS: u64 = 25_000;
+const YOUNG_ROWS: u64 = 5000;
 /// Rows after a change, and those of them in which it is due.
 const AFTER: u64 = 1500;
 const DUE: u64 = 200;
@@ -55,7 +56,8 @@ pub(super) fn quiet_streams(seeds: &Range<u64>) -> Result<()> {
     use Kind::*;
     let count = seeds.end - seeds.start;
     let note = format!(
-        "Events in 100,000 rows, over {count} streams of {QUIET_ROWS} rows from their start."
+        "Events in 100,000 rows, over {count} streams of {QUIET_ROWS} rows with 30 columns or 1. In brackets,\n\
+         the same after row {YOUNG_ROWS}."
     );
     let heads = ["Columns", "Drifts, 30", "Anomalies, 30", "Drifts, 1", "Anomalies, 1"];
     let table = Table::start("Streams that do not change", &note, &heads)?;
@@ -75,10 +77,16 @@ pub(super) fn quiet_streams(seeds: &Range<u64>) -> Result<()> {
         let mut cells = vec![kind.name()];
         for columns in [30, 1] {
             let events = trials(seeds, (kind, columns), QUIET_ROWS, None)?.concat();
-            let drifts = events.iter().filter(is_drift).count();
-            let rate =
-                |events: usize| format!("{:.1}", 1e5 * events as f64 / (count * QUIET_ROWS) as f64);
-            cells.extend([rate(drifts), rate(events.len() - drifts)]);
+            let rate = |drifts: bool, from: u64| {
+                let counted =
+                    events.iter().filter(|event| is_drift(event) == drifts && row(event) > from);
+                1e5 * counted.count() as f64 / (count * (QUIET_ROWS - from)) as f64
+            };
+            cells.extend(
+                [true, false].map(|drifts| {
+                    format!("{:.1} ({:.1})", rate(drifts, 0), rate(drifts, YOUNG_ROWS))
+                }),
+            );
         }
         table.row(&cells)?;
     }
@@ -114,6 +122,7 @@ pub(super) fn changes(seeds: &Range<u64>) -> Result<()> {
         (Heavy, 30, 3000, one),
         (LogNormal, 30, 3000, one),
         (Memory(0.5), 30, 3000, one),
+        (Memory(0.7), 30, 3000, one),
         (Memory(0.9), 30, 3000, one),
         (Memory(0.9), 30, 3000, Shift(3.0)),
         (Seasonal, 30, 3000, Shift(3.0)),
