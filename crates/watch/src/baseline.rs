@@ -26,6 +26,9 @@ pub(crate) struct Baseline {
     pub memory: f64,
     /// The median of what `memory` leaves unexplained. A surprise is measured from it.
     pub offset: f64,
+    /// The most that its score counts beside other columns'. It is less where most values are
+    /// equal, since a rare flag would always seem to misfit.
+    pub reach: f64,
     /// Distinct surprises in rising order, each with its normal score.
     knots: Vec<(f64, f64)>,
     /// The sizes past which a negative and a positive surprise are odd.
@@ -47,11 +50,14 @@ impl Baseline {
         // Rounding in the last digits is no change.
         let least = (1e-12 * centre.abs()).max(1e-150);
         let [low, high] = [-1.0, 1.0].map(|side| limit(&surprises, side));
+        let ties = surprises.iter().filter(|&&surprise| surprise == 0.0).count() as f64
+            / surprises.len() as f64;
         let mut baseline = Self {
             count: values.len(),
             centre,
             memory,
             offset,
+            reach: MOST_SCORE * (1.0 - (ties - 0.5) / 0.375).clamp(0.2, 1.0),
             knots: knots(&surprises),
             limits: [low.max(0.3 * high).max(least), high.max(0.3 * low).max(least)],
             level: Scale::default(),
@@ -90,7 +96,8 @@ impl Baseline {
             return if self.oddness(surprise) > 1.0 { MOST_SCORE.copysign(surprise) } else { 0.0 };
         }
         let inner = &self.knots[1..self.knots.len() - 1];
-        let at = inner.partition_point(|&(knot, _)| knot <= surprise);
+        // Counting is quicker than a binary search, whose steps wait for each other.
+        let at = inner.iter().filter(|&&(knot, _)| knot <= surprise).count();
         let ((low, low_score), (high, high_score)) = (self.knots[at], self.knots[at + 1]);
         let score = low_score + (high_score - low_score) * ((surprise - low) / (high - low));
         score.clamp(-MOST_SCORE, MOST_SCORE)
@@ -114,7 +121,7 @@ fn centre_and_memory(values: &[f64]) -> (f64, f64) {
     let correlation: f64 = 1.0 - 0.5 * steps / scatter;
     // A short series always seems less correlated than it is.
     let unbiased = correlation + (1.0 + 3.0 * correlation) / count as f64;
-    let is_clear = unbiased * (count as f64).sqrt() > 2.0;
+    let is_clear = unbiased > (2.0 / (count as f64).sqrt()).max(0.1);
     // Until the series has shown that it comes back, it may be a random walk.
     let may_roam = unbiased > 0.5 && (1.0 - unbiased) * (count as f64) < 20.0;
     (

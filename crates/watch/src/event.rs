@@ -1,6 +1,6 @@
 //! What a watcher reports. Rows count from 1, and columns from 0.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Something that happened in the stream.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,7 @@ pub struct Moved {
 }
 
 /// The way that a column changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     /// Its level went up.

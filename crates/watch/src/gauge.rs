@@ -59,7 +59,9 @@ impl Gauge {
         }
         let Some(score) = score else { return self.recent.push_back(None) };
         if self.wander.scores == 0 {
-            self.gain = self.wander.variance.max(1.0 + YOUTH / count as f64).sqrt().recip();
+            // A stream that wanders takes all the longer to show its level.
+            let wander = self.wander.variance.max(1.0);
+            self.gain = wander.max(1.0 + YOUTH * wander * wander / count as f64).sqrt().recip();
         }
         self.wander.push(score);
         let score = score * self.gain;

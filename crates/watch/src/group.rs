@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MOST_COLUMNS: usize = 64;
 /// A column with no score for this many rows has left, and is no longer a gap.
 const ABSENCE: u8 = 24;
-/// A row is odd only if some score is this far from what the others imply.
+/// A row is odd only if its scores are this far from what the auto-encoder makes of them.
 const LEAST_ODD_RESIDUAL: f32 = 0.8;
 /// It takes this many errors to know how large one may be.
 const LEAST_ERRORS: usize = 128;
@@ -130,7 +130,7 @@ impl Group {
         let odd = reading
             .filter(|reading| reading.oddness > 1.0 && reading.score > 0.0 && reading.was_calm)?;
         let sizes: Vec<_> = squares.iter().map(|&square| square.into()).collect();
-        let is_large = squares.iter().any(|square| *square > LEAST_ODD_RESIDUAL.powi(2));
+        let is_large = total > LEAST_ODD_RESIDUAL.powi(2);
         (is_large && self.error.learnt() >= LEAST_ERRORS)
             .then(|| Misfit { columns: largest(&sizes, 0.3), oddness: odd.oddness })
     }
@@ -149,7 +149,7 @@ impl Group {
             && excess.iter().any(|&excess| excess > LEAST_EXCESS.into());
         if has_grown && self.error.level.is_confirmed(rows, fresh) {
             largest(&excess, 0.25)
-        } else if self.pairs.alarm.is_some() {
+        } else if self.pairs.is_confirmed() {
             largest(&self.pairs.strain(self.width()), 0.5)
         } else {
             Vec::new()
@@ -158,7 +158,7 @@ impl Group {
 
     /// Ends an alarm that came to nothing.
     pub(crate) fn dismiss(&mut self) {
-        self.pairs.alarm = None;
+        self.pairs.dismiss();
         if self.error.level.alarm.is_some() {
             self.error.restart(LEAST_ERRORS);
         }

@@ -1,5 +1,6 @@
 //! One column: its latest values, the baseline learnt from them, and its two gauges.
 
+use crate::Change;
 use crate::baseline::Baseline;
 use crate::gauge::Gauge;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub(crate) struct Series {
     is_unsettled: bool,
     /// Recent steps down and up.
     steps: [u16; 2],
+    /// How it changed at its last drift.
+    last_change: Option<Change>,
     pub level: Gauge,
     pub spread: Gauge,
 }
@@ -54,6 +57,7 @@ impl Series {
             doubt: 1.0,
             is_unsettled: false,
             steps: [0; 2],
+            last_change: None,
             level: gauge.clone(),
             // Real streams often have a few restless rows.
             spread: gauge.patient(),
@@ -66,8 +70,8 @@ impl Series {
         let value = value.is_finite().then(|| value.clamp(-MOST_VALUE, MOST_VALUE));
         let read = value.and_then(|value| self.read(value));
         let count = self.learnt();
-        self.level.push(read.map(|(reading, _)| reading.score), count);
-        self.spread.push(read.map(|(_, spread)| spread), count);
+        self.level.push(read.map(|(_, [level, _])| level), count);
+        self.spread.push(read.map(|(_, [_, spread])| spread), count);
         self.learn(value?);
         read.map(|(reading, _)| reading)
     }
@@ -78,9 +82,9 @@ impl Series {
         self.baseline.as_ref().map_or(0, |baseline| baseline.count)
     }
 
-    /// The reading, and the score of the spread.
+    /// The reading, and the scores of the level and the spread.
     #[inline]
-    fn read(&mut self, value: f64) -> Option<(Reading, f64)> {
+    fn read(&mut self, value: f64) -> Option<(Reading, [f64; 2])> {
         let Some(baseline) = self.baseline.as_ref().filter(|_| !self.is_counter()) else {
             self.previous = value;
             return None;
@@ -100,7 +104,8 @@ impl Series {
             true => (centre + carried + offset, 1.0 + memory * memory * self.doubt),
             false => (value, 1.0),
         };
-        Some((Reading { score, oddness, was_calm }, spread))
+        let damped = score.max(-baseline.reach).min(baseline.reach);
+        Some((Reading { score: damped, oddness, was_calm }, [score, spread]))
     }
 
     #[inline]
@@ -122,7 +127,7 @@ impl Series {
             let held_back = (count / 3).min(MOST_HELD_BACK).min(count - WARM_UP);
             self.baseline =
                 Some(Baseline::learn(&self.history.make_contiguous()[..count - held_back]));
-            self.due = if count < HISTORY { count / 6 } else { HISTORY / 2 };
+            self.due = if count < HISTORY { count / 6 } else { HISTORY };
         }
     }
 
@@ -135,6 +140,13 @@ impl Series {
 
     pub(crate) fn is_alarmed(&self) -> bool {
         self.level.alarm.is_some() || self.spread.alarm.is_some()
+    }
+
+    /// Notes a `change` that took `rows` to find, and says whether it is news. A slow one that
+    /// follows closely on its like is the same ramp going on.
+    pub(crate) fn note(&mut self, change: Change, rows: usize) -> bool {
+        let is_again = self.last_change.replace(change) == Some(change);
+        !(is_again && rows >= 128 && self.history.len() <= 3 * rows)
     }
 
     /// Starts afresh, from no more than the latest `kept` values.

@@ -2,6 +2,7 @@
 //! and they show which other columns moved too.
 
 use crate::group::Group;
+use crate::pairs;
 use crate::series::Series;
 use crate::{Change, Drift, Error, Moved};
 use serde::{Deserialize, Serialize};
@@ -39,7 +40,7 @@ impl Suspicion {
                 Some(age) => (age, age.clamp(LEAST_WAIT, most)),
                 None => {
                     let age = groups.iter().find_map(Group::alarm_age)?;
-                    (age, GROUP_ROWS.saturating_sub(age).clamp(2 * LEAST_WAIT, MOST_WAIT))
+                    (age, GROUP_ROWS.saturating_sub(age).clamp(pairs::BLOCK, MOST_WAIT))
                 }
             };
         Some(Self { age: age as u32, waited: 0, wait: wait as u32 })
@@ -104,7 +105,11 @@ impl Suspicion {
         let mut changed: Vec<_> = (findings.iter().zip(&*columns))
             .map(|(finding, column)| finding.evidence >= SUSPECT || column.is_alarmed())
             .collect();
-        moved.iter().for_each(|moved| changed[moved.column] = true);
+        let mut is_news = false;
+        for &Moved { column, change } in &moved {
+            changed[column] = true;
+            is_news |= columns[column].note(change, rows);
+        }
         for (column, _) in columns.iter_mut().zip(&changed).filter(|(_, changed)| **changed) {
             // The rows before the alarm were picked for being extreme, and would mislead.
             column.restart(fresh);
@@ -113,7 +118,8 @@ impl Suspicion {
         for group in groups {
             group.restart(rest.split_off(..group.width()).unwrap_or_default())?;
         }
-        Ok(Some(Drift { row, since: row.saturating_sub(rows as u64).saturating_add(1), moved }))
+        let since = row.saturating_sub(rows as u64).saturating_add(1);
+        Ok(is_news.then_some(Drift { row, since, moved }))
     }
 }
 

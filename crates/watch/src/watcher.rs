@@ -10,8 +10,10 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 /// Rows between false alarms of all columns together, if their scores were just normal and
 /// independent. Few of those alarms are borne out, and become drifts.
 const INTERVAL: u64 = 300_000;
-/// The same for all pairs, whose alarms are final.
-const PAIR_INTERVAL: u64 = 2_000_000;
+/// The same for all pairs, whose scores are further from normal.
+const PAIR_INTERVAL: u64 = 1_000_000;
+/// In a row that is odd, a value this far out is named too.
+const NEARLY_ODD: f64 = 0.7;
 const MOST_ODDNESS: f64 = 1000.0;
 
 /// Watches rows of numbers for drift and for odd rows.
@@ -85,7 +87,7 @@ impl Watcher {
             scores.push(reading.map(|reading| reading.score as f32));
             let Some(reading) = reading else { continue };
             is_usual &= reading.oddness <= 1.0 && reading.was_calm;
-            if reading.oddness > 1.0 && reading.was_calm {
+            if reading.oddness > NEARLY_ODD && reading.was_calm {
                 odd.columns.push(index);
                 odd.score = odd.score.max(reading.oddness);
             }
@@ -101,7 +103,9 @@ impl Watcher {
             first += group.width();
         }
         let mut events = Vec::new();
-        if !odd.columns.is_empty() {
+        if odd.score > 1.0 {
+            odd.columns.sort_unstable();
+            odd.columns.dedup();
             events.push(Event::Anomaly(Anomaly { score: odd.score.min(MOST_ODDNESS), ..odd }));
         }
         if suspicion.is_none() {

@@ -75,6 +75,17 @@ fn a_constant_that_moves_is_a_drift() {
 }
 
 #[test]
+fn a_ramp_is_one_drift_and_a_burst_is_one_anomaly() {
+    let mut rows = stream(4000, 4, 0.0);
+    rows.iter_mut()
+        .enumerate()
+        .for_each(|(at, row)| row[1] += (at.clamp(2000, 3000) - 2000) as f64 / 400.0);
+    rows[1000..1005].iter_mut().for_each(|row| row[3] += 9.0);
+    let events = events(&rows);
+    assert!(matches!(events[..], [Event::Anomaly(_), Event::Drift(_)]), "{events:?}");
+}
+
+#[test]
 fn each_of_several_steps_is_found() {
     let mut rows = stream(5000, 4, 0.0);
     rows.iter_mut().enumerate().for_each(|(at, row)| row[1] += 2.0 * (at / 500 % 2) as f64);

@@ -75,7 +75,10 @@ impl Watch {
         std::thread::spawn(move || _ = sender.send(Message::End(read(&input, &names, &sender))));
 
         let mut counts = Counts::default();
-        let outcome = self.follow(&messages, &mut state, &mut counts, console);
+        // A step of learning is over sooner than another thread could be woken for it.
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+        let outcome =
+            one_thread.install(|| self.follow(messages, &mut state, &mut counts, console));
         if let (Some(path), Some(state), 1..) = (&self.state, &state, counts.rows) {
             STATE.save(path, state)?;
         }
@@ -95,7 +98,7 @@ impl Watch {
 
     fn follow(
         &self,
-        messages: &Receiver<Message>,
+        messages: Receiver<Message>,
         state: &mut Option<State>,
         counts: &mut Counts,
         console: &Console,

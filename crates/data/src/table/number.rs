@@ -27,6 +27,8 @@ impl DecimalMark {
     }
 }
 
+const POWERS: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const UNITS: [char; 12] = ['%', '$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₫', '¢'];
 
 /// A percent or currency sign, and how it is set.
@@ -49,12 +51,14 @@ pub(super) struct Numeral {
     pub marked: bool,
     /// Whether thousands are set apart.
     pub grouped: bool,
+    /// Whether its mark might instead set thousands apart, as in `1.234`.
+    pub may_be_grouped: bool,
     /// Whether it is a whole number with a leading zero, like a postcode.
     pub padded: bool,
 }
 
 /// Reads a cell whose decimal mark is `mark`.
-#[inline]
+#[inline(always)]
 pub(super) fn read(cell: &str, mark: DecimalMark) -> Option<Numeral> {
     bare(cell, mark).or_else(|| dressed(cell, mark))
 }
@@ -70,25 +74,57 @@ pub(super) fn is_one(cell: &str) -> bool {
 }
 
 /// A sign, digits, a mark and an exponent: nearly every number in a large file.
-#[inline]
+#[inline(always)]
 fn bare(cell: &str, mark: DecimalMark) -> Option<Numeral> {
-    let digits = cell.strip_prefix(['-', '+']).unwrap_or(cell).as_bytes();
-    let run = |from: usize| digits[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let whole = run(0);
-    let marked = digits.get(whole) == Some(&mark.byte());
-    let fraction = if marked { run(whole + 1) } else { 0 };
-    let exponent = match &digits[whole + usize::from(marked) + fraction..] {
-        [] if whole + fraction > 0 => 0,
+    let first = *cell.as_bytes().first()?;
+    let digits = &cell.as_bytes()[usize::from(first == b'-') + usize::from(first == b'+')..];
+    let (mut mantissa, mut end, mut point) = (0_u64, 0, None);
+    for &byte in digits {
+        if byte.is_ascii_digit() {
+            mantissa = mantissa.wrapping_mul(10).wrapping_add((byte - b'0').into());
+        } else if byte == mark.byte() && point.is_none() {
+            point = Some(end);
+        } else {
+            break;
+        }
+        end += 1;
+    }
+    let (whole, fraction) = point.map_or((end, 0), |point| (point, end - point - 1));
+    let (value, decimals) =
+        if end == digits.len() && (1..POWERS.len()).contains(&(whole + fraction)) {
+            // Both are exact, so the one division rounds rightly.
+            let size = mantissa as i64 as f64 / POWERS[fraction];
+            (f64::from_bits(size.to_bits() | u64::from(first == b'-') << 63), fraction as u16)
+        } else {
+            long(cell, &digits[end..], fraction, mark)?
+        };
+    Some(Numeral {
+        value,
+        decimals,
+        marked: point.is_some(),
+        padded: whole > 1 && whole == cell.len() && first == b'0',
+        may_be_grouped: fraction == 3
+            && end == digits.len()
+            && (1..=3).contains(&whole)
+            && digits[0] != b'0',
+        ..Numeral::default()
+    })
+}
+
+/// The value and decimals of a number with many digits, or with an exponent in its `tail`.
+fn long(cell: &str, tail: &[u8], fraction: usize, mark: DecimalMark) -> Option<(f64, u16)> {
+    let exponent = match tail {
+        [] => 0,
         [b'e' | b'E', rest @ ..] => cell[cell.len() - rest.len()..].parse::<i16>().ok()?,
         _ => return None,
     };
     let value: f64 = match mark {
-        DecimalMark::Comma if marked => cell.replacen(',', ".", 1).parse().ok()?,
-        _ => cell.parse().ok()?,
+        DecimalMark::Comma => cell.replacen(',', ".", 1).parse().ok()?,
+        DecimalMark::Point => cell.parse().ok()?,
     };
-    let decimals = (fraction as i64 - i64::from(exponent)).clamp(0, 340) as u16;
-    let padded = whole > 1 && whole == cell.len() && digits[0] == b'0';
-    value.is_finite().then_some(Numeral { value, decimals, marked, padded, ..Numeral::default() })
+    value
+        .is_finite()
+        .then_some((value, (fraction as i64 - i64::from(exponent)).clamp(0, 340) as u16))
 }
 
 /// With a unit, grouped thousands, a typeset minus or an accountant's brackets.
@@ -153,62 +189,54 @@ fn grouped(cell: &str, mark: DecimalMark) -> Option<Numeral> {
     {
         return None;
     }
-    Some(Numeral { grouped: true, ..bare(&cell.replace(spacer, ""), mark)? })
+    Some(Numeral { grouped: true, may_be_grouped: false, ..bare(&cell.replace(spacer, ""), mark)? })
 }
 
-/// A cell, before its decimal mark is known.
-pub(super) enum Reading {
+/// What a cell shows of its column's decimal mark.
+#[derive(Clone, Copy)]
+pub(super) enum Clue {
     /// It has no mark, so both read it alike.
-    Either(Numeral),
+    Either,
     /// Only this mark reads it.
-    Only(DecimalMark, Numeral),
+    Only(DecimalMark),
     /// Like `1,234`: this mark occurs, and may instead group thousands.
     Doubtful(DecimalMark),
 }
 
-impl Reading {
-    /// Tries `likely` first, which only saves time.
-    #[inline]
-    pub(super) fn of(cell: &str, likely: DecimalMark) -> Option<Self> {
-        match Self::by_digits(cell, likely)? {
-            // Where these signs lead, the point marks decimals.
-            Self::Doubtful(_)
-                if cell.trim_start_matches(['-', '(']).starts_with(['$', '£', '¥', '₹']) =>
-            {
-                Some(Self::Only(DecimalMark::Point, read(cell, DecimalMark::Point)?))
-            }
-            reading => Some(reading),
-        }
-    }
-
-    #[inline]
-    fn by_digits(cell: &str, likely: DecimalMark) -> Option<Self> {
-        let Some(numeral) = read(cell, likely) else {
-            return read(cell, likely.other()).map(|numeral| Self::Only(likely.other(), numeral));
-        };
-        let may_be_grouped = numeral.decimals == 3 || numeral.unit.is_some();
-        Some(match (numeral.marked, numeral.grouped) {
-            (false, false) => Self::Either(numeral),
-            (true, _) if may_be_grouped && is_grouped(cell, likely.other()) => {
-                Self::Doubtful(likely)
-            }
-            (true, _) => Self::Only(likely, numeral),
-            (false, true) => match read(cell, likely.other()) {
-                Some(other) if other.marked => Self::Doubtful(likely.other()),
-                Some(_) => Self::Either(numeral),
-                None => Self::Only(likely, numeral),
-            },
-        })
+/// Reads a cell by the mark that it shows. Trying `likely` first only saves time.
+#[inline(always)]
+pub(super) fn read_any(cell: &str, likely: DecimalMark) -> Option<(Numeral, Clue)> {
+    match bare(cell, likely) {
+        Some(numeral) => Some((numeral, numeral.clue(likely))),
+        None if cell.is_empty() => None,
+        None => read_unlikely(cell),
     }
 }
 
-fn is_grouped(cell: &str, mark: DecimalMark) -> bool {
-    match cell.strip_prefix('-').unwrap_or(cell).as_bytes() {
-        // A short cut for columns with three decimals.
-        [b'0', ..] => false,
-        [b'1'..=b'9', b'.' | b',', _, _, b'0'..=b'9'] if cell.bytes().all(|byte| byte <= b'9') => {
-            true
+fn read_unlikely(cell: &str) -> Option<(Numeral, Clue)> {
+    use DecimalMark::{Comma, Point};
+    Some(match (read(cell, Point), read(cell, Comma)) {
+        // Where these signs lead, the point marks decimals.
+        (Some(numeral), _)
+            if (numeral.marked || numeral.grouped)
+                && numeral.unit.is_some_and(|unit| unit.leads && "$£¥₹".contains(unit.sign)) =>
+        {
+            (numeral, Clue::Only(Point))
         }
-        _ => dressed(cell, mark).is_some(),
+        (Some(numeral), None) => (numeral, Clue::Only(Point)),
+        (None, Some(numeral)) => (numeral, Clue::Only(Comma)),
+        (_, Some(numeral)) if numeral.marked => (numeral, numeral.clue(Comma)),
+        (numeral, _) => (numeral?, numeral?.clue(Point)),
+    })
+}
+
+impl Numeral {
+    #[inline(always)]
+    fn clue(self, mark: DecimalMark) -> Clue {
+        match (self.marked, self.may_be_grouped) {
+            (false, _) => Clue::Either,
+            (true, false) => Clue::Only(mark),
+            (true, true) => Clue::Doubtful(mark),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! One pass over all cells, which counts what each column holds.
 
-use super::number::{self, DecimalMark, Numeral, Reading, Unit};
+use super::number::{self, Clue, DecimalMark, Numeral, Unit};
 use super::sheet::Store;
 use super::words::Gaps;
 use rayon::prelude::*;
@@ -85,20 +85,20 @@ impl Tally {
 
     #[inline]
     fn add_text(&mut self, row: usize, cell: &str) {
-        let has_commas = self.marked[DecimalMark::Comma as usize].count.times > 0;
+        let has_commas = [&self.marked, &self.doubtful]
+            .iter()
+            .any(|digits| digits[DecimalMark::Comma as usize].count.times > 0);
         let likely = if has_commas { DecimalMark::Comma } else { DecimalMark::Point };
-        let (digits, numeral) = match Reading::of(cell, likely) {
-            Some(Reading::Either(numeral)) => (&mut self.unmarked, numeral),
-            Some(Reading::Only(mark, numeral)) => (&mut self.marked[mark as usize], numeral),
-            Some(Reading::Doubtful(mark)) => {
-                (&mut self.doubtful[mark as usize], number::read(cell, mark).unwrap_or_default())
-            }
-            None => {
-                return match Gaps::of(cell) {
-                    Some(gap) => self.gaps = self.gaps.with(gap),
-                    None => self.words.add(row),
-                };
-            }
+        let Some((numeral, clue)) = number::read_any(cell, likely) else {
+            return match Gaps::of(cell) {
+                Some(gap) => self.gaps = self.gaps.with(gap),
+                None => self.words.add(row),
+            };
+        };
+        let digits = match clue {
+            Clue::Either => &mut self.unmarked,
+            Clue::Only(mark) => &mut self.marked[mark as usize],
+            Clue::Doubtful(mark) => &mut self.doubtful[mark as usize],
         };
         digits.add(row, numeral);
         self.has_padding |= numeral.padded;

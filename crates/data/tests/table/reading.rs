@@ -45,6 +45,26 @@ fn cells_equal_those_of_the_csv_crate() {
 }
 
 #[test]
+fn numbers_equal_those_of_the_standard_library() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
+    let cell = |_| {
+        let value = rng.random_range(-1.0..1.0) * 10_f64.powi(rng.random_range(-6..18));
+        let decimals = rng.random_range(0..18);
+        if rng.random_bool(0.2) {
+            format!("{value:.decimals$e}")
+        } else {
+            format!("{value:.decimals$}")
+        }
+    };
+    let cells: Vec<_> = (0..20_000).map(cell).collect();
+    let expected: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+    let text = format!("x;y\n{};1\n", cells.join(";1\n"));
+    for text in [text.replace('.', ","), text] {
+        assert!(sheet(text).numbers(0).unwrap() == expected);
+    }
+}
+
+#[test]
 fn lines_count_titles_blanks_and_quoted_breaks() {
     let sheet = sheet("Title\r\n\r\nx,note\r\n1,\"two\r\nlines\"\r\n,\r\n2,b\r\n");
     assert_eq!((sheet.line(0), sheet.line(1), sheet.empty_rows()), (4, 7, 1));

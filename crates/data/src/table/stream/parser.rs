@@ -1,6 +1,6 @@
 //! The numbers in a stream's cells, where no later row can be waited for.
 
-use crate::table::number::{self, DecimalMark, Reading};
+use crate::table::number::{self, Clue, DecimalMark};
 use crate::table::record::{self, Cells};
 use crate::table::style::Doubt;
 use crate::table::{header, kind, sheet, words};
@@ -93,13 +93,13 @@ impl Parser {
             _ if column.is_identifier => return Ok(f64::NAN),
             Some(Some(numeral)) => Ok(numeral),
             Some(None) if number::is_one(cell) => Err(Doubt::OtherMark),
-            _ => match Reading::of(cell, DecimalMark::Point) {
-                Some(Reading::Either(numeral)) => Ok(numeral),
-                Some(Reading::Only(mark, numeral)) => {
+            _ => match number::read_any(cell, DecimalMark::Point) {
+                Some((numeral, Clue::Either)) => Ok(numeral),
+                Some((numeral, Clue::Only(mark))) => {
                     (column.mark, self.shown) = (Some(mark), self.shown.or(Some(mark)));
                     Ok(numeral)
                 }
-                Some(Reading::Doubtful(mark)) => {
+                Some((_, Clue::Doubtful(mark))) => {
                     let is_usual = mark == DecimalMark::Point || self.separator == b';';
                     let mark = self.shown.or(is_usual.then_some(mark)).ok_or(Doubt::Mark(mark))?;
                     number::read(cell, mark).ok_or(Doubt::Word)
