@@ -27,12 +27,12 @@ pub(crate) enum Command {
     Encode(encode::Encode),
     /// Label the rows of a table, with a model from `limpid train --label`
     Classify(classify::Classify),
+    /// Report drift and odd rows in a stream, as they come
+    Watch(watch::Watch),
     /// Train a model on images or on a table, and save it
     Train(train::Train),
     /// Write an image model as ONNX, for other tools
     Export(export::Export),
-    /// Report drift and odd rows in a stream, as they come
-    Watch(watch::Watch),
     /// Describe a model file
     Info(info::Info),
     /// Print a completion script for a shell

@@ -1,6 +1,7 @@
 //! `limpid watch`.
 
 use crate::console::{Console, count};
+use crate::tables::{Dialect, is_standard, list};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use limpid_data::table::{ReadOptions, RowStream, Rows};
@@ -14,8 +15,6 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 const STATE: StateFormat = StateFormat { kind: "watch state", version: Watcher::FORMAT };
-/// A longer list of names is cut short.
-const LONGEST_LIST: usize = 8;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -36,6 +35,8 @@ pub(crate) struct Watch {
     /// Columns to leave unwatched, by name
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     ignore: Vec<String>,
+    #[command(flatten)]
+    dialect: Dialect,
 }
 
 /// What `--state` holds.
@@ -67,12 +68,15 @@ impl Watch {
         let names = state.as_ref().map(|state| state.names.clone()).unwrap_or_default();
         // Reading has its own thread, so that a signal is heard while it waits.
         let (sender, messages) = mpsc::sync_channel(4);
-        let (input, signals) = (self.input.clone(), sender.clone());
+        let (input, options, signals) =
+            (self.input.clone(), self.dialect.options(), sender.clone());
         ctrlc::set_handler(move || _ = signals.send(Message::End(Ok(()))))?;
-        if input == Path::new("-") && io::stdin().is_terminal() {
+        if is_standard(&input) && io::stdin().is_terminal() {
             console.note("reading rows from the terminal; end with Ctrl-D");
         }
-        std::thread::spawn(move || _ = sender.send(Message::End(read(&input, &names, &sender))));
+        std::thread::spawn(move || {
+            _ = sender.send(Message::End(read(&input, options, &names, &sender)))
+        });
 
         let mut counts = Counts::default();
         // A step of learning is over sooner than another thread could be woken for it.
@@ -116,11 +120,12 @@ impl Watch {
         };
         let places = self.places(&names, &state.names)?;
         let is_watched = |column: usize| numeric[column] && !self.ignore.contains(&names[column]);
-        let unwatched = list((0..names.len()).filter(|&at| !is_watched(at)).map(|at| &names[at]));
-        let watched = (0..names.len()).filter(|&at| is_watched(at)).count();
-        console.note(match unwatched.as_str() {
-            "" => format!("watching {}", count(watched, "column")),
-            _ => format!("watching {}, and not {unwatched}", count(watched, "column")),
+        let unwatched: Vec<_> =
+            (0..names.len()).filter(|&at| !is_watched(at)).map(|at| &names[at]).collect();
+        let watched = count(names.len() - unwatched.len(), "column");
+        console.note(match unwatched.as_slice() {
+            [] => format!("watching {watched}"),
+            _ => format!("watching {watched}, and not {}", list(&unwatched)),
         });
         let (mut values, mut has_numbers) = (Vec::new(), false);
         loop {
@@ -154,7 +159,7 @@ impl Watch {
     /// For each of the `watched` columns, its place among the input's `names`, unless it is ignored.
     fn places(&self, names: &[String], watched: &[String]) -> Result<Vec<Option<usize>>> {
         let missing = |from: &[String], among: &[String]| {
-            list(from.iter().filter(|name| !among.contains(name)))
+            list(&from.iter().filter(|name| !among.contains(name)).collect::<Vec<_>>())
         };
         let (lost, new, unknown) =
             (missing(watched, names), missing(names, watched), missing(&self.ignore, names));
@@ -169,7 +174,7 @@ impl Watch {
                 differences.join(" and ")
             );
         } else if !unknown.is_empty() {
-            bail!("--ignore names {unknown}, but the columns are {}", list(names.iter()));
+            bail!("--ignore names {unknown}, but the columns are {}", list(names));
         }
         let place =
             |name| names.iter().position(|other| other == name && !self.ignore.contains(name));
@@ -188,16 +193,21 @@ fn load(path: &Path) -> Result<Option<State>> {
 }
 
 fn name(input: &Path) -> &Path {
-    if input == Path::new("-") { Path::new("standard input") } else { input }
+    if is_standard(input) { Path::new("standard input") } else { input }
 }
 
 /// Sends the columns and then the rows. An input with no header takes `saved_names`.
-fn read(input: &Path, saved_names: &[String], sender: &SyncSender<Message>) -> Result<()> {
-    let reader: Box<dyn Read> = match input == Path::new("-") {
+fn read(
+    input: &Path,
+    options: ReadOptions,
+    saved_names: &[String],
+    sender: &SyncSender<Message>,
+) -> Result<()> {
+    let reader: Box<dyn Read> = match is_standard(input) {
         true => Box::new(io::stdin()),
         false => Box::new(File::open(input).with_context(|| input.display().to_string())?),
     };
-    let mut stream = RowStream::new(name(input), reader, ReadOptions::default())?;
+    let mut stream = RowStream::new(name(input), reader, options)?;
     stream.assume_names(saved_names);
     let send = |message| sender.send(message).is_ok();
     if !stream.names().is_empty()
@@ -228,12 +238,4 @@ fn describe(event: &Event, line: u64, names: &[String]) -> String {
     };
     let columns: Value = columns.iter().map(|&column| names[column].as_str()).collect();
     format!(r#"{{"event":"{kind}","row":{row},"line":{line},"columns":{columns},{rest}}}"#)
-}
-
-fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let names: Vec<_> = names.map(|name| format!("`{}`", name.escape_debug())).collect();
-    match names.split_at_checked(LONGEST_LIST) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

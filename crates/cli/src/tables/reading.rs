@@ -35,8 +35,8 @@ enum Mark {
 }
 
 impl Dialect {
-    pub(crate) fn read(&self, path: &Path) -> Result<Sheet> {
-        let options = ReadOptions {
+    pub(crate) fn options(&self) -> ReadOptions {
+        ReadOptions {
             header: match self.header {
                 None => Header::Guess,
                 Some(Answer::Yes) => Header::Present,
@@ -46,7 +46,11 @@ impl Dialect {
                 Mark::Point => DecimalMark::Point,
                 Mark::Comma => DecimalMark::Comma,
             }),
-        };
+        }
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<Sheet> {
+        let options = self.options();
         Ok(match is_standard(path) {
             true => Sheet::read("standard input", std::io::stdin().lock(), options)?,
             false => Sheet::open(path, options)?,

@@ -56,7 +56,7 @@ fn events_name_rows_and_columns_and_bad_lines_are_skipped() {
         json!(["drift", ["heat"], ["rise"]])
     );
     let said = String::from_utf8(output.stderr).unwrap();
-    assert!(said.contains("watching 2 columns, and not `when`, `site`"), "{said}");
+    assert!(said.contains("watching 2 columns, and not when, site"), "{said}");
     assert!(
         said.contains("a.csv: line 101: column 3 (`flow`): `oops` is not a finite number; skipped")
     );
@@ -96,9 +96,7 @@ fn a_state_that_does_not_fit_is_refused_and_kept() {
     folder.write("b.csv", "flow,load\n1,2\n");
     folder.run("watch a.csv --state s");
     let saved = folder.read("s");
-    assert!(
-        folder.fail("watch b.csv --state s").contains("the input lacks `heat` and adds `load`")
-    );
+    assert!(folder.fail("watch b.csv --state s").contains("the input lacks heat and adds load"));
     assert!(folder.fail("watch a.csv --state a.csv").contains("not a Limpid watch state"));
     folder.run("watch --state s");
     assert!(folder.read("s") == saved && folder.read("a.csv") == b"flow,heat\n1,2\n");
@@ -112,7 +110,7 @@ fn input_that_cannot_be_watched_is_an_error() {
     folder.write("words.csv", "a,b\nx,y\nz,w\n");
     assert!(folder.fail("watch words.csv").contains("no number to watch in words.csv"));
     assert!(folder.fail("watch absent.csv").contains("absent.csv: "));
-    assert!(folder.fail("watch words.csv --ignore c").contains("--ignore names `c`"));
+    assert!(folder.fail("watch words.csv --ignore c").contains("--ignore names c,"));
 }
 
 #[cfg(unix)]
