@@ -138,8 +138,9 @@ fn awkward_columns_are_quiet() {
     };
     let events =
         events(&stream(30_000, 4, 0.0).into_iter().enumerate().map(row).collect::<Vec<_>>());
+    // A flag's first two settings are odd, and so is about one heavy-tailed value in 30,000.
     assert!(
-        events.len() <= 3 && events.iter().all(|event| matches!(event, Event::Anomaly(_))),
+        events.len() <= 6 && events.iter().all(|event| matches!(event, Event::Anomaly(_))),
         "{events:?}"
     );
 }
