@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod cholesky;
 mod error;
 mod grid;
 mod jobs;
 mod layout;
 mod lesson;
 mod levels;
+mod mixture;
 mod model;
 mod plan;
 mod predict;

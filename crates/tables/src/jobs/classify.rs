@@ -62,7 +62,8 @@ impl Classifier {
         let corruption = Corruption { hidden: [0.0, most], jitter: 0.0 };
         let lesson = Lesson { grid, layout, goal: Goal::Class(&labels.rows, count), corruption };
         let exam = Corruption { hidden: [0.0; 2], jitter: 0.0 };
-        let Folds { networks, held } = folds::train(training, &plan, lesson, exam, &study.rows)?;
+        let Folds { networks, held, .. } =
+            folds::train(training, &plan, lesson, exam, &study.rows)?;
 
         let mut trials = Vec::new();
         for (networks, rows) in networks.chunks(1).zip(held) {

@@ -13,10 +13,11 @@ const MOST_HELD: usize = 1024;
 const OVERFIT: f64 = 1.08;
 const FEWEST_STEPS: u64 = 25;
 
-/// Trained networks, and for each the rows that it did not see.
+/// Trained networks, and for each the rows that it did not see, and those that it did.
 pub(super) struct Folds<'a> {
     pub networks: Vec<Network>,
     pub held: Vec<&'a [usize]>,
+    pub seen: Vec<Vec<usize>>,
 }
 
 /// Trains `plan` on `rows`. While the networks overfit and a third of the steps does better, that
@@ -35,16 +36,17 @@ pub(super) fn train<'a>(
         rows: [&rows[(fold + 1) * size..], &rows[..fold * size]].concat(),
     };
     let courses: Vec<_> = (0..plan.members).map(course).collect();
+    let seen = |courses: Vec<Course>| courses.into_iter().map(|course| course.rows).collect();
     let mut networks = training.run(plan, &courses, 0.8)?;
     if size == 0 || training.budget.is_some() {
-        return Ok(Folds { networks, held });
+        return Ok(Folds { networks, held, seen: seen(courses) });
     }
 
     let exam = Lesson { corruption: exam, ..lesson };
-    let seen: Vec<_> =
+    let own: Vec<_> =
         courses.iter().map(|course| &course.rows[course.rows.len() - size..]).collect();
     let (mut plan, mut best) = (plan.clone(), loss(&networks, exam, &held)?);
-    while plan.steps >= 3 * FEWEST_STEPS && best > OVERFIT * loss(&networks, exam, &seen)? {
+    while plan.steps >= 3 * FEWEST_STEPS && best > OVERFIT * loss(&networks, exam, &own)? {
         plan.steps /= 3;
         let shorter = training.run(&plan, &courses, 0.7)?;
         let found = loss(&shorter, exam, &held)?;
@@ -53,7 +55,7 @@ pub(super) fn train<'a>(
         }
         (networks, best) = (shorter, found);
     }
-    Ok(Folds { networks, held })
+    Ok(Folds { networks, held, seen: seen(courses) })
 }
 
 /// The summed losses of `networks`, each on its own `rows`.

@@ -1,10 +1,14 @@
 //! Filling gaps: networks learn to predict hidden cells from the rest of their row.
 
+mod opinion;
+mod trust;
+
 use super::folds::{self, Folds};
 use super::{Check, Job, Study, largest};
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::lesson::{Corruption, Goal, Lesson};
+use crate::mixture::Mixture;
 use crate::plan::{Head, Plan};
 use crate::predict::{Ensemble, Predictor, View};
 use crate::schema::{Column, Encoding};
@@ -20,13 +24,29 @@ const SLAB: usize = 1 << 20;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Imputer {
     pub ensemble: Ensemble,
-    /// For each column, how far an answer goes from its prior towards the networks': 0 to 1.
-    trust: Vec<f32>,
+    mixtures: Vec<Mixture>,
+    /// For each column, how far an answer goes from its prior towards each of the [`Opinions`].
+    trust: Vec<[f32; 2]>,
     pub checks: Vec<Check>,
 }
 
-/// A held-out row, and the outputs for each of its cells when that was hidden.
-type Trial = (usize, Vec<f32>);
+/// What is expected of a row: the networks' outputs, and the mixtures' for those that are numbers.
+struct Opinions {
+    networks: Vec<f32>,
+    mixtures: Vec<f32>,
+}
+
+impl Opinions {
+    fn beyond(&self, prior: f32, output: usize) -> [f32; 2] {
+        [
+            self.networks[output] - prior,
+            self.mixtures.get(output).map_or(0.0, |value| value - prior),
+        ]
+    }
+}
+
+/// A held-out row, and what was expected of each of its cells when that was hidden.
+type Trial = (usize, Opinions);
 
 impl Imputer {
     pub(crate) fn train(study: &Study, training: &mut Training) -> Result<Self, Error> {
@@ -35,12 +55,18 @@ impl Imputer {
         let corruption = Corruption { hidden: [0.0, 0.4], jitter: 0.0 };
         let lesson = Lesson { grid, layout, goal: Goal::Hidden, corruption };
         let exam = Corruption { hidden: [0.15; 2], jitter: 0.0 };
-        let Folds { networks, held } = folds::train(training, &plan, lesson, exam, &study.rows)?;
+        let Folds { networks, held, seen } =
+            folds::train(training, &plan, lesson, exam, &study.rows)?;
+        let mixtures = opinion::fit(layout, grid, &seen);
 
         let mut trials = Vec::new();
-        for (networks, rows) in networks.chunks(1).zip(held) {
-            let rows = &rows[..rows.len().min(4 * SLAB / layout.outputs()).max(rows.len().min(1))];
-            let keep = |row, outputs: &[f32]| (row, outputs.to_vec());
+        for (fold, (networks, rows)) in networks.chunks(1).zip(held).enumerate() {
+            let rows = &rows[..rows.len().min((4 * SLAB).div_ceil(layout.outputs()))];
+            let mixture = mixtures.get(fold..=fold).unwrap_or_default();
+            let keep = |row, outputs: &[f32]| {
+                let mixtures = opinion::of(mixture, layout, grid.row(row), TURNS);
+                (row, Opinions { networks: outputs.to_vec(), mixtures })
+            };
             trials.extend(Predictor { layout, networks }.map(
                 grid,
                 rows,
@@ -49,14 +75,17 @@ impl Imputer {
             )?);
         }
         let priors = layout.priors(study.columns);
-        let trust = trust(grid, layout, &priors, &trials);
+        let trust = trust::weights(grid, layout, &priors, &trials);
         let answers = Answers { columns: study.columns, layout, priors, trust: &trust };
         let checks = (0..grid.width()).filter_map(|at| answers.check(at, grid, &trials)).collect();
-        Ok(Self { ensemble: Ensemble { detail: plan.detail, networks }, trust, checks })
+        Ok(Self { ensemble: Ensemble { detail: plan.detail, networks }, mixtures, trust, checks })
     }
 
     pub(crate) fn fits(&self, columns: &[Column]) -> bool {
-        self.trust.len() == columns.len() && self.ensemble.gives_cells(columns)
+        let numbers = columns.iter().filter(|column| column.is_number()).count();
+        self.mixtures.iter().all(|mixture| mixture.fits(numbers))
+            && self.trust.len() == columns.len()
+            && self.ensemble.gives_cells(columns)
     }
 
     pub(crate) fn fill<'a>(
@@ -85,8 +114,10 @@ impl Imputer {
         let mut count = 0;
         for rows in gappy.chunks(SLAB.div_ceil(grid.width()).max(256)) {
             let found = predictor.map(&grid, rows, View::Whole, |row, outputs| {
+                let mixtures = opinion::of(&self.mixtures, &layout, grid.row(row), 0);
+                let opinions = &Opinions { networks: outputs.to_vec(), mixtures };
                 let answer = |(at, cell): (usize, &f32)| {
-                    if cell.is_nan() { answers.cell(at, outputs) } else { f32::NAN }
+                    if cell.is_nan() { answers.cell(at, opinions) } else { f32::NAN }
                 };
                 grid.row(row).iter().enumerate().map(answer).collect::<Vec<_>>()
             })?;
@@ -101,47 +132,21 @@ impl Imputer {
     }
 }
 
-/// For each column, the slope of the held-out truth on the networks' answers, both less the prior.
-/// It is near 0 where they do no better than the prior. A slope that few cells leave in doubt
-/// leans on that of all columns together.
-fn trust(grid: &Grid, layout: &Layout, priors: &[f32], trials: &[Trial]) -> Vec<f32> {
-    /// How far the columns' true slopes are taken to differ, as a variance.
-    const VARIETY: f64 = 0.1;
-    let (mut sums, mut targets) = (vec![[0.0; 4]; grid.width()], priors.to_vec());
-    for (row, outputs) in trials {
-        let cells = layout.fields.iter().zip(grid.row(*row)).zip(&mut sums);
-        for ((field, &cell), [xx, xy, yy, count]) in cells.filter(|((_, cell), _)| !cell.is_nan()) {
-            field.write_target(&mut targets, cell);
-            *count += 1.0;
-            for at in field.outputs.clone() {
-                let [x, y] = [outputs[at], targets[at]].map(|value| f64::from(value - priors[at]));
-                (*xx, *xy, *yy) = (*xx + x * x, *xy + x * y, *yy + y * y);
-            }
-        }
-    }
-    let total = |term: usize| sums.iter().map(|sums| sums[term]).sum::<f64>();
-    let common = (total(1) / (total(0) + 0.1)).clamp(0.0, 1.0);
-    let slope = |&[xx, xy, yy, count]: &[f64; 4]| {
-        let noise = (yy - xy * xy / (xx + 1e-9) + 1.0) / (count + 1.0);
-        let lean = noise / VARIETY;
-        ((xy + lean * common) / (xx + lean)).clamp(0.0, 1.0) as f32
-    };
-    sums.iter().map(slope).collect()
-}
-
-/// Turns the networks' outputs into cells.
+/// Turns opinions into cells.
 struct Answers<'a> {
     columns: &'a [Column],
     layout: &'a Layout,
     priors: Vec<f32>,
-    trust: &'a [f32],
+    trust: &'a [[f32; 2]],
 }
 
 impl Answers<'_> {
-    fn cell(&self, at: usize, outputs: &[f32]) -> f32 {
+    fn cell(&self, at: usize, opinions: &Opinions) -> f32 {
         let field = &self.layout.fields[at];
-        let blend =
-            |slot: usize| self.priors[slot] + self.trust[at] * (outputs[slot] - self.priors[slot]);
+        let blend = |slot: usize| {
+            let ([a, b], trust) = (opinions.beyond(self.priors[slot], slot), self.trust[at]);
+            self.priors[slot] + trust[0] * a + trust[1] * b
+        };
         match self.columns[at].encoding {
             Encoding::Number(_) => blend(field.outputs.start),
             Encoding::Category(_) => {
@@ -155,8 +160,8 @@ impl Answers<'_> {
         let Column { name, encoding } = &self.columns[at];
         let known = || trials.iter().filter(|(row, _)| !grid.row(*row)[at].is_nan());
         let cells = known().count();
-        let error = |answer: &dyn Fn(&[f32]) -> f32| {
-            let pairs = known().map(|(row, outputs)| (answer(outputs), grid.row(*row)[at]));
+        let error = |answer: &dyn Fn(&Opinions) -> f32| {
+            let pairs = known().map(|(row, opinions)| (answer(opinions), grid.row(*row)[at]));
             match encoding {
                 Encoding::Number(scale) => {
                     let miss =
@@ -170,7 +175,7 @@ impl Answers<'_> {
             }
         };
         // Both the mean and the commonest level are encoded as 0.
-        let (error, baseline) = (error(&|outputs| self.cell(at, outputs)), error(&|_| 0.0));
+        let (error, baseline) = (error(&|opinions| self.cell(at, opinions)), error(&|_| 0.0));
         (cells > 0).then(|| Check { column: name.clone(), cells, error, baseline })
     }
 }
