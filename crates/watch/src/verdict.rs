@@ -12,8 +12,10 @@ const LEAST_WAIT: usize = 8;
 const MOST_WAIT: usize = 48;
 /// A lone column has no others to name.
 const MOST_LONE_WAIT: usize = 16;
-/// After a group's alarm, the columns' own gauges get this many rows from the change to say more.
-const GROUP_ROWS: usize = 64;
+/// A change of fewer deviations than this is small.
+const LARGE: f64 = 2.0;
+/// After a group's alarm or a small change, the columns get this many rows from the change to show it.
+const LEAST_ROWS: usize = 64;
 /// While a column is neither clear nor to be named, the verdict waits, up to this many rows from the
 /// change.
 const MOST_ROWS: usize = 160;
@@ -40,7 +42,7 @@ impl Suspicion {
                 Some(age) => (age, age.clamp(LEAST_WAIT, most)),
                 None => {
                     let age = groups.iter().find_map(Group::alarm_age)?;
-                    (age, GROUP_ROWS.saturating_sub(age).clamp(pairs::BLOCK, MOST_WAIT))
+                    (age, LEAST_ROWS.saturating_sub(age).clamp(pairs::BLOCK, MOST_WAIT))
                 }
             };
         Some(Self { age: age as u32, waited: 0, wait: wait as u32 })
@@ -56,7 +58,11 @@ impl Suspicion {
         let open = enough(columns) - 1.3..enough(columns);
         let is_open = |column| {
             let finding = Finding::of(column, rows, fresh);
-            !finding.is_confirmed && open.contains(&finding.evidence)
+            match finding.is_confirmed {
+                // Luck may show a small change early, before it shows in the other columns.
+                true => rows < LEAST_ROWS && finding.evidence < LARGE * (rows as f64).sqrt(),
+                false => open.contains(&finding.evidence),
+            }
         };
         self.wait = self.wait.saturating_add(LEAST_WAIT as u32);
         columns.len() == 1 || rows >= MOST_ROWS || !columns.iter().any(is_open)

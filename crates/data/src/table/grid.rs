@@ -25,10 +25,33 @@ pub(super) struct Grid {
     pub empty_rows: usize,
 }
 
+/// What rows of nothing but separators are.
+#[derive(Clone, Copy, PartialEq)]
+enum EmptyRows {
+    LeftOut,
+    Gaps,
+}
+
 impl Grid {
     pub(super) fn new(bytes: Vec<u8>, header: Header) -> Result<Self, Problem> {
         let (text, encoding) = source::decode(bytes)?;
         let layout = Layout::find(&text, header)?;
+        let mut grid = Self::index(text, encoding, layout, EmptyRows::LeftOut)?;
+        if grid.empty_rows > 0 && grid.empty_rows as f64 <= 3.0 * grid.rows_of_gaps_by_chance() {
+            grid = Self::index(grid.text, encoding, layout, EmptyRows::Gaps)?;
+        }
+        if grid.ends_in_totals() {
+            grid.starts.pop();
+        }
+        Ok(grid)
+    }
+
+    fn index(
+        text: String,
+        encoding: &'static Encoding,
+        layout: Layout,
+        empty: EmptyRows,
+    ) -> Result<Self, Problem> {
         let Layout { separator, width, mut start, mut line, .. } = layout;
         let most_rows = 1 + memchr::memchr_iter(b'\n', text.as_bytes()).count();
         let most_rows = most_rows.min(1 + text.len() / width);
@@ -41,7 +64,7 @@ impl Grid {
             let rest = &text[start..];
             let record = record::cut(rest, separator, &mut row).map_err(|fault| fault.at(line))?;
             let cells = Cells { text: rest, ends: &row };
-            let is_empty = cells.width() == 0;
+            let is_empty = cells.width() == 0 && (empty == EmptyRows::LeftOut || row.len() < width);
             if follows_empty && !is_empty && width >= 3 && are_notes(rest, separator) {
                 break;
             }
@@ -61,11 +84,17 @@ impl Grid {
             (start, line) = (start + record.length, line + record.lines);
         }
         starts.truncate(kept);
-        let mut grid = Self { text, encoding, layout, starts, lines, ends, empty_rows };
-        if grid.ends_in_totals() {
-            grid.starts.pop();
-        }
-        Ok(grid)
+        Ok(Self { text, encoding, layout, starts, lines, ends, empty_rows })
+    }
+
+    /// How many rows would be all blank, if the blanks in the others fell by chance.
+    fn rows_of_gaps_by_chance(&self) -> f64 {
+        let rows = self.head()..self.starts.len();
+        let sample = rows.clone().step_by(rows.len().div_ceil(10_000).max(1));
+        let blanks =
+            |column| sample.clone().filter(move |&row| self.record(row).get(column).is_empty());
+        let share = |column| blanks(column).count() as f64 / sample.len().max(1) as f64;
+        rows.len() as f64 * (0..self.layout.width).map(share).product::<f64>()
     }
 
     /// Whether the last row calls itself a total, and adds up some column.

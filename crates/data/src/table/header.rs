@@ -56,8 +56,10 @@ pub(super) fn is_present(rows: &[Row], width: usize) -> bool {
     let counts = (0..).zip(&heads).all(|(index, head)| first.cell(head.0) == index.to_string());
     let rises = heads.windows(2).all(|pair| pair[0].1 < pair[1].1);
     let unlike = heads.iter().filter(is_unlike).count();
-    let is_pandas = counts && (heads.len() >= 5 || heads.len() >= 2 && 2 * unlike >= heads.len());
-    is_pandas || rises && heads.len() >= 3 && 4 * unlike >= 3 * heads.len()
+    let is_pandas = counts && (heads.len() >= 3 || heads.len() == 2 && unlike > 0);
+    let are_years = heads.iter().all(|head| (1800.0..2200.0).contains(&head.1));
+    let enough = if are_years { 2 } else { 3 };
+    is_pandas || rises && heads.len() >= enough && 4 * unlike >= 3 * heads.len()
 }
 
 /// Whether a cell is a number or a date, which names seldom are.

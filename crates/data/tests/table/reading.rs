@@ -72,6 +72,14 @@ fn lines_count_titles_blanks_and_quoted_breaks() {
 }
 
 #[test]
+fn a_row_of_separators_is_data_where_gaps_are_common_enough_to_make_it() {
+    for (rows, expected) in [("1,\n,2\n3,4\n", (31, 0)), ("1,\n2,2\n3,4\n", (30, 1))] {
+        let sheet = sheet(format!("x,y\n{rows},\n\n{}", rows.repeat(9)));
+        assert_eq!((sheet.rows(), sheet.empty_rows()), expected);
+    }
+}
+
+#[test]
 fn totals_and_notes_below_the_table_are_not_rows() {
     let table = "name,x,y\na,1,2\nb,3,4\n";
     for (below, rows) in [
@@ -94,6 +102,8 @@ fn a_header_is_told_from_data() {
         ("1,2,3\n5,1,7\n2,4,1\n3,3,3\n", "column 1|column 2|column 3"),
         ("colour,size\nred,big\nred,small\n", "colour|size"),
         (",x,x,x_2,\"y\n(mm)\"\n0,1,2,3,4\n", "column 1|x|x_3|x_2|y (mm)"),
+        ("0,1,2\n0,5,1\n3,1,0\n", "0|1|2"),
+        ("land,2019,2020\na,5,7\nb,6,9\nc,1,2\n", "land|2019|2020"),
         ("0,1\n0.5,2.5\n1.5,3.5\n", "0|1"),
         ("land,2019,2020,2021\na,1.5,2.5,3.5\nb,4.5,5.5,6.5\n", "land|2019|2020|2021"),
         ("x,y,\n1,2,3\n4,5,6\n", "x|y|column 3"),

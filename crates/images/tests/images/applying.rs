@@ -95,9 +95,7 @@ fn a_missing_or_hot_pixel_spoils_nothing_else() {
     (damaged[130], damaged[131], damaged[300]) = (f32::NAN, f32::INFINITY, 5000.0);
     let found = values(&denoised(&MODEL, &page(shape, &damaged)));
     assert!(
-        found[130].is_nan()
-            && !found[131].is_finite()
-            && (found[300] / 5000.0 - 1.0).abs() < 0.01
+        found[130].is_nan() && !found[131].is_finite() && (found[300] / 5000.0 - 1.0).abs() < 0.01
     );
     assert_eq!(found.iter().filter(|value| !value.is_finite()).count(), 2);
     assert!(largest_gap(&found[301..], &expected[301..]) < 0.15);
