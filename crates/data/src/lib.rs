@@ -1,4 +1,4 @@
-//! Training examples from files, and the noise that corrupts them.
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod examples;

@@ -71,3 +71,32 @@ fn clipping_and_masking_do_what_they_say() {
             .all(|noise| noise.check().is_err())
     );
 }
+
+#[test]
+fn shot_noise_and_salt_have_their_levels() {
+    let (clean, mut noisy) = (vec![0.4; 40_000], vec![0.0; 40_000]);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mean =
+        |values: &[f32], f: fn(f32) -> f32| values.iter().map(|&x| f(x)).sum::<f32>() / 40_000.0;
+    Noise::Poisson(10.0).apply(&mut rng, &clean, &mut noisy);
+    assert!((mean(&noisy, |x| x) - 0.4).abs() < 0.004);
+    assert!((mean(&noisy, |x| (x - 0.4).powi(2)) - 0.04).abs() < 0.001);
+    Noise::SaltPepper(0.2).apply(&mut rng, &clean, &mut noisy);
+    assert!((mean(&noisy, |x| f32::from(x == 0.0)) - 0.1).abs() < 0.005);
+    assert!((mean(&noisy, |x| f32::from(x == 1.0)) - 0.1).abs() < 0.005);
+}
+
+#[test]
+fn any_typed_noise_is_an_error_or_gives_numbers() {
+    let levels = "0 1 0.5 -0 -1 1e-45 1e-37 1e19 1e30 1e39 nan inf 0x1 1,5 :".split(' ');
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    for level in levels.chain([""]) {
+        for kind in ["gaussian", "clipped", "poisson", "mask", "salt-pepper", "none", ""] {
+            let Ok(noise) = format!("{kind}:{level}").parse::<Noise>() else { continue };
+            assert_eq!(noise.to_string().parse::<Noise>().unwrap(), noise);
+            let mut noisy = [0.0; 5];
+            noise.apply(&mut rng, &[-0.5, 0.0, 1e-30, 0.5, 1.0], &mut noisy);
+            assert!(noisy.iter().all(|value| value.is_finite()), "{noise}: {noisy:?}");
+        }
+    }
+}

@@ -1,11 +1,4 @@
-//! SIMD loops for training small neural networks.
-//!
-//! Each loop is written once over portable vectors, and an [`Isa`] picks its compiled form at run
-//! time. No result depends on the number of threads.
-//!
-//! This crate is the workspace's inner layer, and holds all of its `unsafe`. Like slice indexing,
-//! its functions panic on lengths that do not fit each other; `limpid-models` and `limpid-optim`
-//! check users' input before it gets here.
+#![doc = include_str!("../README.md")]
 
 mod activation;
 pub mod conv;

@@ -50,6 +50,7 @@ pub enum Error {
     )]
     NotStackable,
     /// A tensor operation failed.
+    #[cfg(feature = "candle")]
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
 }

@@ -161,3 +161,23 @@ fn a_batch_may_use_rayon_itself() {
     Engine::new(network.architecture()).losses(&network, &Nested, &mut losses).unwrap();
     assert!(losses.iter().all(|&loss| loss > 0.0 && loss == losses[0]), "{losses:?}");
 }
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 2000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn any_typed_model_is_an_error_or_survives_being_written(
+        text in r"(conv|unet|dense|):(( ?[0-9]{1,2}|[0-9]{7,21}|-1|)(x[0-9]{0,2})?,){0,9}[0-9]{0,2}",
+    ) {
+        let image = Shape { channels: 3, height: 5, width: 9 };
+        if let Ok(spec) = text.parse::<Spec>() && let Ok(architecture) = spec.architecture(image, Loss::Squared) {
+            assert_eq!(architecture.spec().to_string().parse::<Spec>().unwrap(), spec);
+            assert!(architecture.reach().is_none_or(|reach| reach.margin % reach.period == 0));
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod basis;
 mod block;
+#[cfg(feature = "candle")]
 mod candle;
 mod config;
 mod elementwise;
@@ -13,6 +14,7 @@ mod soap;
 
 pub use basis::Basis;
 pub use block::Block;
+#[cfg(feature = "candle")]
 pub use candle::VarOptimizer;
 pub use config::{Config, Rotation};
 pub use elementwise::{Moments, Momentum, Scaling};
