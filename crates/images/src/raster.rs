@@ -2,6 +2,7 @@
 
 use limpid_data::Shape;
 use limpid_kernels::Isa;
+use limpid_kernels::vector::add_scaled;
 
 /// Values by channel, row and column.
 #[derive(Clone, Debug)]
@@ -134,7 +135,7 @@ impl Raster {
                 line.fill(0.0);
                 for (row, weight) in rows.into_iter().zip(weights) {
                     let row = &plane[row * width..][first..=last];
-                    limpid_kernels::vector::add_scaled(Isa::best(), &mut line, weight, row);
+                    add_scaled(Isa::best(), &mut line, weight, row);
                 }
                 for (out, (places, weights)) in out.iter_mut().zip(&columns) {
                     *out = (0..4).map(|tap| line[places[tap] - first] * weights[tap]).sum();

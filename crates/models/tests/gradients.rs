@@ -2,8 +2,8 @@
 
 use candle_core::{DType, Device, Module, Tensor};
 use limpid_models::{
-    Activation, Architecture, CandleNetwork, Engine, Isa, Level, Loss, MixedLoss, Network, Rows,
-    Shape,
+    Activation, Architecture, Batch, CandleNetwork, Engine, Isa, Level, Loss, MixedLoss, Network,
+    Rows, Shape,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -284,5 +284,38 @@ fn one_engine_serves_images_of_any_size() {
             let found = engine.outputs_at(&case.network, height, width, input).unwrap();
             assert_close(&found, &flat(&expected), 1e-4, Isa::best());
         }
+    }
+}
+
+#[test]
+fn a_weight_scales_the_gradient_and_not_the_loss() {
+    struct Halved<'a>(Rows<'a>);
+    impl Batch for Halved<'_> {
+        fn count(&self) -> usize {
+            self.0.count()
+        }
+        fn widths(&self) -> (usize, usize) {
+            self.0.widths()
+        }
+        fn write(&self, position: usize, input: &mut [f32], target: &mut [f32]) {
+            self.0.write(position, input, target);
+        }
+        fn weight(&self, _: &[f32]) -> f32 {
+            0.5
+        }
+    }
+    for spec in ["conv:3", "unet:3", "dense:9,4,9"] {
+        let image = Shape { channels: 1, height: 3, width: 3 };
+        let spec: limpid_models::Spec = spec.parse().unwrap();
+        let case = Case::new(spec.architecture(image, Loss::Squared).unwrap(), 3, 1);
+        let rows = Rows::new(3, &case.inputs, &case.targets).unwrap();
+        let [whole, half] = [&rows as &dyn Batch, &Halved(rows)].map(|batch| {
+            let (mut losses, mut gradient) = ([0.0; 3], vec![0.0; case.network.parameters().len()]);
+            Engine::new(case.network.architecture())
+                .gradient(&case.network, batch, &mut losses, &mut gradient)
+                .unwrap();
+            (losses, gradient)
+        });
+        assert_eq!(whole, (half.0, half.1.iter().map(|value| 2.0 * value).collect()));
     }
 }

@@ -18,6 +18,11 @@ pub trait Source: Sync {
     /// latest teacher, since threads call in any order.
     fn write(&self, index: usize, rng: &mut Generator, input: &mut [f32], target: &mut [f32]);
 
+    /// How much the example with this `input` counts in the gradient.
+    fn weight(&self, _input: &[f32]) -> f32 {
+        1.0
+    }
+
     /// For a source whose targets come from the network itself: the number of equal rounds into
     /// which a run is cut. Each starts with a call of [`follow`](Self::follow).
     fn rounds(&self) -> u32 {

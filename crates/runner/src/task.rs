@@ -173,6 +173,10 @@ impl Batch for Drawn<'_> {
         self.widths
     }
 
+    fn weight(&self, input: &[f32]) -> f32 {
+        if let Origin::Custom(source) = self.origin { source.weight(input) } else { 1.0 }
+    }
+
     fn write(&self, position: usize, input: &mut [f32], target: &mut [f32]) {
         // A generator for each position, so that it does not matter which thread comes first.
         let mut rng = Generator::seed_from_u64(self.seed.wrapping_add(position as u64));

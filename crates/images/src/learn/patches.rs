@@ -5,6 +5,7 @@ use crate::apply::filter::Filter;
 use crate::raster::{Area, Raster, Turn};
 use crate::{Lesson, Scaling};
 use limpid_data::Shape;
+use limpid_kernels::{Isa, vector::dot};
 use limpid_models::Network;
 use limpid_runner::{Error, Generator, Source};
 use rand::RngExt;
@@ -137,6 +138,12 @@ impl Source for Patches<'_> {
         }
     }
 
+    /// A patch's gradient grows with its values, so those far above their noise would drown the rest.
+    fn weight(&self, input: &[f32]) -> f32 {
+        let power = dot(Isa::best(), input, input) / input.len() as f32;
+        1.0 / (1.0 + power / 4.0).sqrt()
+    }
+
     fn rounds(&self) -> u32 {
         if self.lesson == Lesson::Alone { ROUNDS } else { 0 }
     }
@@ -155,7 +162,6 @@ impl Source for Patches<'_> {
                 ..whole
             };
             let mut taught = filter.run(&raster.cropped(padded), 1)?.cropped(whole);
-
             taught
                 .values
                 .iter_mut()

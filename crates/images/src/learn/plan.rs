@@ -83,7 +83,7 @@ impl Corpus {
             let patches = (BATCH_PIXELS / (shape.height * shape.width)).clamp(4, 128);
             recipe.batch = batches * patches.next_multiple_of(4);
             // The recipe suits a short run. A longer one wants smaller steps, and less decay in each.
-            let brevity = (1000.0 / steps).min(1.0) as f32;
+            let brevity = (1000.0 * batches as f64 / steps).min(1.0) as f32;
             config.rate *= brevity.powf(0.25);
             config.weight_decay *= brevity.powf(0.4);
             // So do large inputs, which is what faint or unknown noise makes of a picture.

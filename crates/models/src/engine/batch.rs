@@ -14,6 +14,11 @@ pub trait Batch: Sync {
 
     /// Writes the example at `position`. The result must not depend on the order of the calls.
     fn write(&self, position: usize, input: &mut [f32], target: &mut [f32]);
+
+    /// How much the example with this `input` counts in the gradient. Its loss is given as it is.
+    fn weight(&self, _input: &[f32]) -> f32 {
+        1.0
+    }
 }
 
 /// A [`Batch`] that is already in memory.

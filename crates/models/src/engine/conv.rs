@@ -113,14 +113,16 @@ impl<K: Kernel> ConvEngine<K> {
                     batch.write(position, input, target);
                 }
                 self.kernel.forward(space, input, logits);
-                for (loss, (logits, target)) in
-                    losses.iter_mut().zip(logits.chunks_mut(len).zip(target.chunks(len)))
+                for ((loss, input), (logits, target)) in losses
+                    .iter_mut()
+                    .zip(input.chunks(len))
+                    .zip(logits.chunks_mut(len).zip(target.chunks(len)))
                 {
                     *loss = self.architecture.loss().differentiate(
                         self.isa,
                         logits,
                         target,
-                        1.0 / batch.count() as f32,
+                        batch.weight(input) / batch.count() as f32,
                     );
                 }
                 if gradient.is_some() {

@@ -122,24 +122,25 @@ impl DenseEngine {
             .zip([&self.inputs].into_iter().chain(self.layers.iter().map(|layer| &layer.outputs)))
     }
 
-    /// Runs forward, and calls `finish` on each row's logits, targets and result. It is to leave
+    /// Runs forward, and calls `finish` on each row's input, logits and targets. It is to leave
     /// their gradient in place of the logits.
     fn seed_deltas(
         &mut self,
         parameters: &[f32],
         results: &mut [f32],
-        finish: impl Fn(&mut [f32], &[f32]) -> f32 + Sync,
+        finish: impl Fn(&[f32], &mut [f32], &[f32]) -> f32 + Sync,
     ) {
+        let inputs = self.inputs.par_chunks(self.layers[0].inputs);
         let last = Self::forward(self.isa, &mut self.layers, parameters, &self.inputs);
         last.deltas.resize(last.outputs.len(), 0.0);
         let rows = last.deltas.par_chunks_mut(last.units).zip(last.outputs.par_chunks(last.units));
         let rows = rows
             .zip(self.targets.par_chunks(last.units))
-            .zip(results)
+            .zip(inputs.zip(results))
             .with_min_len(worthwhile(last.units));
-        rows.for_each(|(((deltas, logits), targets), result)| {
+        rows.for_each(|(((deltas, logits), targets), (input, result))| {
             deltas.copy_from_slice(logits);
-            *result = finish(deltas, targets);
+            *result = finish(input, deltas, targets);
         });
     }
 }
@@ -163,14 +164,17 @@ impl Interpreter for DenseEngine {
         losses: &mut [f32],
         gradient: Option<&mut [f32]>,
     ) {
-        let (isa, loss, weight) = (self.isa, self.loss, 1.0 / losses.len() as f32);
+        let (isa, loss, share) = (self.isa, self.loss, 1.0 / losses.len() as f32);
         let mixed = self.mixed.clone();
         let rows = if gradient.is_some() { losses.len() } else { MOST_ROWS };
         for (first, losses) in (0..).step_by(rows).zip(losses.chunks_mut(rows)) {
             self.gather(batch, first..first + losses.len());
-            self.seed_deltas(parameters, losses, |logits, targets| match &mixed {
-                Some(mixed) => mixed.differentiate(isa, logits, targets, weight),
-                None => loss.differentiate(isa, logits, targets, weight),
+            self.seed_deltas(parameters, losses, |input, logits, targets| {
+                let weight = share * batch.weight(input);
+                match &mixed {
+                    Some(mixed) => mixed.differentiate(isa, logits, targets, weight),
+                    None => loss.differentiate(isa, logits, targets, weight),
+                }
             });
         }
         let Some(gradient) = gradient else { return };
@@ -201,7 +205,7 @@ impl Interpreter for DenseEngine {
         for (target, sign) in self.targets.iter_mut().zip(signs).filter(|(t, _)| !t.is_nan()) {
             *target = sign;
         }
-        self.seed_deltas(parameters, &mut vec![0.0; rows], |logits, signs| {
+        self.seed_deltas(parameters, &mut vec![0.0; rows], |_, logits, signs| {
             match &mixed {
                 Some(mixed) => mixed.sample_curvature(isa, logits, signs),
                 None => loss.sample_curvature(isa, logits, signs),
