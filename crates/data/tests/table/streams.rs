@@ -90,3 +90,10 @@ fn a_column_that_turns_to_words_does_not_silence_the_others() {
     let count = |part| found.iter().filter(|row| row.contains(part)).count();
     assert_eq!((count("`ERR`"), count("[NaN, 3.0]"), count("[4.0, 5.0]")), (16, 84, 96));
 }
+
+#[test]
+fn an_early_word_is_a_bad_line() {
+    let found = rows(&b"host,load\na,0.5\nb,oops\nc,0.7\n"[..]).unwrap();
+    let fault = "t: line 3: column 2 (`load`): `oops` is not a finite number";
+    assert_eq!(found, ["2: [NaN, 0.5]", "4: [NaN, 0.7]", fault]);
+}

@@ -47,14 +47,25 @@ impl Parser {
         };
         self.columns = names.iter().enumerate().map(column).collect();
         self.names = names;
-        let mut ends = Vec::new();
+        let (mut ends, mut votes) = (Vec::new(), vec![0; self.names.len()]);
         for _ in 0..LOOK_AHEAD {
             let Ok(record) = record::cut(text, self.separator, &mut ends) else { break };
             let cells = Cells { text, ends: &ends };
             if cells.fit(self.names.len()).is_ok() {
                 _ = self.parse(cells, &mut Vec::new());
+                for (index, votes) in votes.iter_mut().enumerate() {
+                    let cell = cells.get(index);
+                    *votes +=
+                        if number::is_one(&cell) { 1 } else { -i32::from(!words::is_gap(&cell)) };
+                }
             }
             text = &text[record.length..];
+        }
+        // An early word among numbers is a bad line, and must not cost the column its trust.
+        for (column, votes) in self.columns.iter_mut().zip(votes) {
+            if votes > 0 && !column.is_identifier && !column.is_time {
+                column.trust = column.trust.max(2 * WORD_COST);
+            }
         }
     }
 
