@@ -2,6 +2,7 @@
 
 mod denoise;
 mod faults;
+mod formats;
 mod general;
 mod pictures;
 mod support;
