@@ -17,6 +17,17 @@ pub(crate) struct Curve {
 }
 
 impl Curve {
+    pub(crate) const EXPLODED: &str =
+        "training diverged: the loss ended far above where it began; lower --rate";
+
+    /// Whether the last tenth of the run did far worse than the untrained network.
+    pub(crate) fn exploded(&self) -> bool {
+        let last = &self.losses[self.losses.len() * 9 / 10..];
+        self.losses
+            .first()
+            .is_some_and(|&first| first > 0.0 && last.iter().all(|&loss| loss > 4.0 * first))
+    }
+
     pub(crate) fn span(&self) -> u64 {
         1 << self.doublings.min(63)
     }

@@ -45,6 +45,29 @@ impl Guard {
         Ok(())
     }
 
+    /// [`prepare`](Self::prepare) for a report, which must be none of the run's `results`. A
+    /// `resumed` run replaces its own.
+    pub(crate) fn prepare_report(
+        &self,
+        path: &Path,
+        resumed: bool,
+        results: impl IntoIterator<Item = PathBuf>,
+    ) -> Result<()> {
+        let ours =
+            || std::fs::read_to_string(path).is_ok_and(|page| page.contains("<title>Limpid: "));
+        if !(resumed && ours()) {
+            self.prepare(path)?;
+        }
+        let folder = |path: &Path| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+        if results
+            .into_iter()
+            .any(|result| result.file_name() == path.file_name() && folder(&result) == folder(path))
+        {
+            bail!("{} is a result of this run; give --report another name", path.display());
+        }
+        Ok(())
+    }
+
     /// Checks `path` and makes its folder, so that a long run does not fail at its end.
     pub(crate) fn prepare(&self, path: &Path) -> Result<()> {
         self.check(path)?;

@@ -17,7 +17,7 @@ pub(crate) struct Effort {
     /// Train for this long [default: follows the amount of data]
     #[arg(long, value_parser = seconds)]
     seconds: Option<f64>,
-    /// Train for this many batches, which repeats exactly
+    /// Train for this many batches (for a table, each network), which repeats exactly
     #[arg(long, conflicts_with = "seconds", value_parser = clap::value_parser!(u64).range(1..))]
     steps: Option<u64>,
     /// The source of all randomness

@@ -29,7 +29,9 @@ pub enum Error {
     #[error("targets go with the lesson of pairs, and with no other")]
     Targets,
     /// A model for colour met a single channel.
-    #[error("the model was trained on colour images and this one is grey; train on grey ones too")]
+    #[error(
+        "the model is for colour, and this image lacks three channels that vary and differ; train on images like it too"
+    )]
     NoGreyNetwork,
     /// The loss needs values from 0 to 1, which only known noise or pairs give.
     #[error("learning from noisy images alone needs the squared loss")]

@@ -7,8 +7,10 @@ mod model;
 mod noise;
 mod picture;
 mod quality;
+mod range;
 mod raster;
 mod scaling;
+mod taming;
 
 pub use apply::{Denoiser, Treatment};
 pub use error::Error;
@@ -16,3 +18,4 @@ pub use learn::{Corpus, Lesson, Plan};
 pub use model::ImageModel;
 pub use quality::Quality;
 pub use scaling::Scaling;
+pub use taming::Taming;

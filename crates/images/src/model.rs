@@ -1,7 +1,7 @@
 //! A trained denoiser, and its file.
 
 use crate::scaling::fixed_range;
-use crate::{Denoiser, Error, Scaling};
+use crate::{Denoiser, Error, Scaling, Taming};
 use limpid_data::Noise;
 use limpid_data::image::{Page, Scale};
 use limpid_models::{Loss, Network};
@@ -20,11 +20,13 @@ const NETWORKS: [(&str, usize); 2] = [("grey", 1), ("colour", 3)];
 pub struct ImageModel {
     pub(crate) networks: Vec<Network>,
     pub(crate) scaling: Scaling,
+    pub(crate) taming: Taming,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Description {
     scaling: Scaling,
+    taming: Taming,
 }
 
 impl ImageModel {
@@ -39,6 +41,11 @@ impl ImageModel {
     /// How it scales a picture.
     pub fn scaling(&self) -> Scaling {
         self.scaling
+    }
+
+    /// What it does to the scaled values.
+    pub fn taming(&self) -> Taming {
+        self.taming
     }
 
     /// What applies it. Keep one for many images: it holds the working memory.
@@ -67,7 +74,10 @@ impl ImageModel {
 
     /// The model as a file, ready to save.
     pub fn to_file(&self) -> Result<ModelFile, Error> {
-        let file = ModelFile::new(Self::KIND, &Description { scaling: self.scaling })?;
+        let file = ModelFile::new(
+            Self::KIND,
+            &Description { scaling: self.scaling, taming: self.taming },
+        )?;
         let networks =
             NETWORKS.iter().filter_map(|&(name, channels)| Some((name, self.network(channels)?)));
         Ok(networks.fold(file, |file, (name, network)| file.with_network(name, network.clone())))
@@ -75,7 +85,7 @@ impl ImageModel {
 
     /// The model in `file`.
     pub fn from_file(file: &ModelFile) -> Result<Self, Error> {
-        let Description { scaling } = file.description(Self::KIND)?;
+        let Description { scaling, taming } = file.description(Self::KIND)?;
         let mut networks = Vec::new();
         for (name, channels) in NETWORKS {
             let Ok(network) = file.network(name) else { continue };
@@ -87,10 +97,10 @@ impl ImageModel {
             }
             networks.push(network.clone());
         }
-        if networks.is_empty() || !scaling.is_valid() {
+        if networks.is_empty() || !scaling.is_valid() || !taming.is_valid() {
             return Err(Error::Damaged("it has no network, or no valid scaling"));
         }
-        Ok(Self { networks, scaling })
+        Ok(Self { networks, scaling, taming })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The channels of a page that one network sees together.
 
+use crate::range::usual_range;
 use crate::raster::{Area, Raster, mirror};
 use limpid_data::Shape;
 use limpid_data::image::{Page, Scale};
@@ -11,9 +12,9 @@ pub(crate) struct Picture {
     pub shape: Shape,
     /// The page's channels that it stands for: more than its own if they are all the same.
     pub channels: Range<usize>,
-    /// The least and the greatest sample of the page.
+    /// The range of the page's samples, without outliers.
     pub range: [f64; 2],
-    /// Each channel's mean.
+    /// Each channel's mean over that range.
     pub means: Vec<f64>,
 }
 
@@ -27,12 +28,7 @@ pub(crate) enum Colour {
 impl Picture {
     /// The pictures of `page`. A constant channel is in none, and so stays as it is.
     pub(crate) fn all(page: &Page, colour: Colour) -> Vec<Self> {
-        let Some((low, high)) = page.value_range().map(|range| range.into_inner()) else {
-            return Vec::new();
-        };
-        if !(high - low).is_normal() {
-            return Vec::new();
-        }
+        let Some([low, high]) = usual_range(page) else { return Vec::new() };
         let (shape, scale) = (page.shape(), Scale { offset: low, unit: high - low });
         let mut surveys = vec![Survey::default(); shape.channels];
         let [mut first, mut row] = [(); 2].map(|()| vec![0.0; shape.width]);
@@ -126,15 +122,16 @@ impl Survey {
         let finite = || row.iter().copied().filter(|value| !value.is_nan());
         self.first = self.first.or_else(|| finite().next());
         self.varies = self.varies || finite().any(|value| Some(value) != self.first);
+        let usual = |value: &f32| (-0.01..=1.01).contains(value);
         // Sixteen sums, so that the loop is not one long chain of additions.
         let mut sums = [0.0; 16];
         for values in row.chunks(16) {
             for (sum, &value) in sums.iter_mut().zip(values) {
-                *sum += if value.is_nan() { 0.0 } else { f64::from(value) };
+                *sum += if usual(&value) { f64::from(value) } else { 0.0 };
             }
         }
         self.sum += sums.iter().sum::<f64>();
-        self.count += finite().count();
+        self.count += row.iter().copied().filter(usual).count();
     }
 
     fn mean(&self) -> f64 {

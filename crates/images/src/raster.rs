@@ -93,6 +93,18 @@ impl Raster {
         self.values.chunks_exact_mut(self.shape.height * self.shape.width)
     }
 
+    /// The values, with the one before in place of each that is not finite.
+    pub(crate) fn filled(&self) -> Vec<f32> {
+        let (mut values, mut last) = (self.values.clone(), 0.0);
+        if !values.iter().fold(true, |all, value| all & value.is_finite()) {
+            for value in &mut values {
+                last = if value.is_finite() { *value } else { last };
+                *value = last;
+            }
+        }
+        values
+    }
+
     /// Copies `area` of each channel to `out`, mirrored where it leaves the raster.
     pub(crate) fn cut(&self, area: Area, out: &mut [f32]) {
         let Shape { height, width, .. } = self.shape;

@@ -2,8 +2,7 @@
 
 use crate::noise::{Levels, Measurement, windows};
 use crate::picture::Picture;
-use crate::raster::{Raster, mirror};
-use limpid_data::Shape;
+
 use limpid_data::image::{Page, Scale};
 use serde::{Deserialize, Serialize};
 
@@ -59,53 +58,6 @@ pub enum Scaling {
 impl Scaling {
     /// The deviations of the noise that make a network's step of 1.
     pub const UNIT: f64 = 2.0;
-    /// A network sees no scaled value beyond this, since its errors grow with its input.
-    pub const LARGEST_INPUT: f32 = 100.0;
-
-    /// A scaled value that is this far above or below all four of its neighbours is a hot or dead
-    /// pixel, which a network would smear. It sees the nearest neighbour's value instead. `None`
-    /// where such pixels may be the very noise.
-    pub fn spike(self) -> Option<f32> {
-        (!matches!(self, Self::Range { .. })).then_some(6.0)
-    }
-
-    /// What a network sees of `raster`, with the mean for a missing value. The rest goes round it.
-    pub(crate) fn tame(self, raster: &Raster) -> Vec<f32> {
-        let bound = |&value: &f32| {
-            if value.is_nan() {
-                0.0
-            } else {
-                value.clamp(-Self::LARGEST_INPUT, Self::LARGEST_INPUT)
-            }
-        };
-        let mut values: Vec<_> = raster.values.iter().map(bound).collect();
-        let (Some(spike), Shape { height, width, .. }) = (self.spike(), raster.shape) else {
-            return values;
-        };
-        let mut spikes = Vec::new();
-        for (row, pixels) in values.chunks_exact(width).enumerate() {
-            let y = row % height;
-            let beside = |step: isize| {
-                &values[(row - y + mirror(y as isize + step, height)) * width..][..width]
-            };
-            let (above, below) = (beside(-1), beside(1));
-            // One quick look rules out nearly every row.
-            let far = |(a, b): (&f32, &f32)| (a - b).abs() > spike;
-            if !pixels.iter().zip(below).fold(false, |any, pair| any | far(pair)) {
-                continue;
-            }
-            for (x, &value) in pixels.iter().enumerate() {
-                let [left, right] = [-1, 1].map(|step| pixels[mirror(x as isize + step, width)]);
-                let nearest = value.clamp(
-                    left.min(right).min(above[x]).min(below[x]),
-                    left.max(right).max(above[x]).max(below[x]),
-                );
-                spikes.extend(far((&value, &nearest)).then_some((row * width + x, nearest)));
-            }
-        }
-        spikes.into_iter().for_each(|(at, nearest)| values[at] = nearest);
-        values
-    }
 
     /// Each channel's scale. `None` for a picture that shows no noise.
     pub(crate) fn scales(self, picture: &Picture, page: &Page) -> Option<Vec<Scale>> {
@@ -164,9 +116,11 @@ pub(crate) fn settle(
 ) -> Option<Vec<f64>> {
     let all = |&deviation: &f64| vec![deviation; picture.shape.channels];
     let Some(Measurement { deviations: measured, doubtful, .. }) = measured else {
-        // No block fits in a sliver, so it gets the benefit of the doubt.
+        // No block fits in a sliver, so it gets the benefit of the doubt if it varies enough.
         let sliver = picture.shape.height.min(picture.shape.width) < 8;
-        return expected.first().filter(|_| sliver).map(all);
+        let possible =
+            |&&deviation: &&f64| sliver && 1.5 * deviation < picture.range[1] - picture.range[0];
+        return expected.first().filter(possible).map(all);
     };
     let [mut low, mut high] = if doubtful { tolerance.doubtful } else { tolerance.sure };
     if picture.pixels() < SMALL {

@@ -19,18 +19,16 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let (offset, unit) = scale(graph, model.scaling(), &image);
     let centred = graph.op("Sub", &[&image, &offset]);
     let scaled = graph.op("Div", &[&centred, &unit]);
-    let [least, most] =
-        [-1.0, 1.0].map(|sign| graph.float(sign * f64::from(Scaling::LARGEST_INPUT)));
-    let bounded = graph.op("Clip", &[&scaled, &least, &most]);
 
     let (shape, reach) = (graph.op("Shape", &[&image]), network.architecture().reach());
     let period = reach.map_or(1, |reach| reach.period);
     let mut tame = [2, 3]
         .into_iter()
-        .fold(bounded, |values, axis| mirror(graph, &values, &shape, axis, period));
-    if let Some(spike) = model.scaling().spike() {
+        .fold(scaled, |values, axis| mirror(graph, &values, &shape, axis, period));
+    if let Some(spike) = model.taming().spike {
         tame = without_spikes(graph, &tame, spike);
     }
+    let (tame, slopes) = fold(graph, &tame, model.taming().amplitude.into());
     let padded_shape = graph.op("Shape", &[&tame]);
     let apart = match reach {
         Some(_) => graph.ints(&[-1, channels as i64, 0, 0]),
@@ -40,13 +38,29 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let outputs = add_network(graph, network, &pictures)?;
     let outputs = graph.op("Reshape", &[&outputs, &padded_shape]);
     let (change, origin) = (graph.op("Sub", &[&outputs, &tame]), graph.ints(&[0; 4]));
+    let change = graph.op("Mul", &[&change, &slopes]);
     let change = graph.op("Slice", &[&change, &origin, &shape]);
     let change = graph.op("Mul", &[&change, &unit]);
     let denoised = graph.op("Add", &[&image, &change]);
     Ok(std::mem::take(graph).finish(&denoised, "denoised", &axes))
 }
 
-/// See [`Scaling::spike`].
+/// The triangle wave of `Taming::amplitude`, and its slopes.
+fn fold(graph: &mut Graph, values: &Value, amplitude: f64) -> (Value, Value) {
+    let [half, one, two, leg] = [0.5, 1.0, 2.0, 2.0 * amplitude].map(|value| graph.float(value));
+    let legs = graph.op("Div", &[values, &leg]);
+    let legs = graph.op("Add", &[&legs, &half]);
+    let legs = graph.op("Floor", &[&legs]);
+    let odd = graph.op_with("Mod", &[&legs, &two], &[Setting::One("fmod", 1)]);
+    let odd = graph.op("Abs", &[&odd]);
+    let drop = graph.op("Mul", &[&odd, &two]);
+    let slopes = graph.op("Sub", &[&one, &drop]);
+    let passed = graph.op("Mul", &[&legs, &leg]);
+    let rest = graph.op("Sub", &[values, &passed]);
+    (graph.op("Mul", &[&slopes, &rest]), slopes)
+}
+
+/// See `Taming::spike`.
 fn without_spikes(graph: &mut Graph, values: &Value, spike: f32) -> Value {
     let largest_neighbour = |graph: &mut Graph, values: &Value| {
         let [across, down] = [[0, 1], [1, 0]].map(|[y, x]| {

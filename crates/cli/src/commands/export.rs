@@ -37,7 +37,10 @@ impl Export {
         self.overwrite.guard([&self.model]).prepare(&self.out)?;
         let bytes = self.graph(&file).with_context(|| self.model.display().to_string())?;
         write_atomically(&self.out, Durability::Power, |out| out.write_all(&bytes))?;
-        console.summary(format_args!("Wrote {}", self.out.display()), json!({ "out": self.out }))
+        console.summary(
+            format_args!("Wrote {}", self.out.display()),
+            json!({ "out": self.out.to_string_lossy() }),
+        )
     }
 
     fn graph(&self, file: &ModelFile) -> Result<Vec<u8>> {

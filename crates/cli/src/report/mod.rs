@@ -38,7 +38,7 @@ pub(crate) struct Begun<'a> {
 
 #[derive(Serialize)]
 pub(crate) struct Entry {
-    name: String,
+    pub name: String,
     pages: usize,
     pub changed: bool,
     /// The deviation that the noise was taken to have, as a mean over the pages.

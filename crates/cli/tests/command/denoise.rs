@@ -154,6 +154,9 @@ fn bad_values_of_flags_are_errors() {
         ("--noise gaussian", "not a noise"),
         ("--noise gaussian:NaN", "out of range"),
         ("--noise poisson:0", "out of range"),
+        ("--noise gaussian:25", "0.098"),
+        ("--target a.png", "themselves"),
+        ("--arch dense:5", "dense network"),
         ("--arch unet:", "not a model"),
         ("--arch unet:0", "zero"),
         ("--arch unet:99999999", "too large"),
@@ -189,5 +192,60 @@ fn real_image_files_keep_their_form() {
             });
             assert_eq!(before, after, "{name}");
         }
+    }
+}
+
+#[test]
+fn a_report_replaces_only_a_report() {
+    let folder = Folder::with_model();
+    assert!(
+        folder.fail(&format!("train photos --out n --report ./n {QUICK}")).contains("is a result")
+    );
+    assert!(
+        folder
+            .fail("denoise photos --model m --out out --report out/a.png")
+            .contains("is a result")
+    );
+    for _ in 0..2 {
+        folder.run("denoise photos --model m --out out --report r.html --resume");
+    }
+    folder.write("r.html", "mine");
+    assert!(
+        folder
+            .fail("denoise photos --model m --out out --report r.html --resume")
+            .contains("--force")
+    );
+}
+
+#[test]
+fn nothing_is_written_after_learning_explodes() {
+    let folder = Folder::new();
+    folder.waves("a.png", 0.1, 1);
+    assert!(
+        folder.fail(&format!("denoise a.png --out out --rate 10 {QUICK}")).contains("diverged")
+    );
+    assert!(folder.names("out").is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_need_not_be_text() {
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9");
+    let folder = Folder::with_model();
+    for command in
+        [&format!("train photos --noise mask:0.1 {QUICK}"), "export m", "denoise photos --model m"]
+    {
+        let out = folder.path(&command[..5]).join(name);
+        assert!(
+            folder
+                .command(command)
+                .args(["--json", "--out"])
+                .arg(&out)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        assert!(out.exists());
     }
 }

@@ -4,7 +4,9 @@ use crate::support::Folder;
 
 fn format_1() -> Folder {
     let folder = Folder::new();
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1")).unwrap() {
+    for entry in
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1")).unwrap()
+    {
         let entry = entry.unwrap();
         std::fs::copy(entry.path(), folder.path(entry.file_name().to_str().unwrap())).unwrap();
     }
@@ -33,13 +35,21 @@ fn a_checkpoint_of_format_1_goes_on() {
 fn a_table_model_of_format_1_gives_the_same_numbers() {
     let folder = format_1();
     let numbers = |bytes: Vec<u8>| -> Vec<f64> {
-        String::from_utf8(bytes).unwrap().split([',', '\n']).filter_map(|cell| cell.parse().ok()).collect()
+        String::from_utf8(bytes)
+            .unwrap()
+            .split([',', '\n'])
+            .filter_map(|cell| cell.parse().ok())
+            .collect()
     };
     for job in ["impute", "score", "encode", "classify"] {
-        let found = numbers(folder.run(&format!("{job} table.csv --model table.safetensors")).stdout);
+        let found =
+            numbers(folder.run(&format!("{job} table.csv --model table.safetensors")).stdout);
         let expected = numbers(folder.read(&format!("{job}.csv")));
         assert_eq!(found.len(), expected.len());
-        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.02), "{job}");
+        assert!(
+            found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.02),
+            "{job}"
+        );
     }
 }
 

@@ -1,20 +1,20 @@
 //! One network, ready for any thread to run on a raster of any size.
 
-use crate::Scaling;
+use crate::Taming;
 use crate::raster::{Raster, Turn};
-use limpid_models::{Engine, Error, Network};
+use limpid_models::{Engine, Error, Isa, Network};
 use std::sync::{Mutex, PoisonError};
 
 #[derive(Debug)]
 pub(crate) struct Filter<'a> {
     pub network: &'a Network,
-    scaling: Scaling,
+    taming: Taming,
     idle: Mutex<Vec<Engine>>,
 }
 
 impl<'a> Filter<'a> {
-    pub(crate) fn new(network: &'a Network, scaling: Scaling) -> Self {
-        Self { network, scaling, idle: Mutex::default() }
+    pub(crate) fn new(network: &'a Network, taming: Taming) -> Self {
+        Self { network, taming, idle: Mutex::default() }
     }
 
     /// The mean of the network's outputs for up to four mirror images of `raster`.
@@ -23,8 +23,16 @@ impl<'a> Filter<'a> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let engine = idle().pop();
         let mut engine = engine.unwrap_or_else(|| Engine::new(self.network.architecture()));
-        let (mut result, tame) = (raster.clone(), self.scaling.tame(raster));
-        result.values.iter_mut().zip(&tame).for_each(|(value, tame)| *value -= tame);
+        let (mut tame, mut slopes) = (self.taming.mend(raster), vec![0.0; raster.values.len()]);
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                for (value, slope) in tame.iter_mut().zip(&mut slopes) {
+                    (*value, *slope) = self.taming.fold(*value);
+                }
+            },
+        );
+        let mut result = raster.clone();
         for turn in (0..passes).map(Turn) {
             let mut input = tame.clone();
             turn.apply(&mut input, height, width);
@@ -34,7 +42,11 @@ impl<'a> Filter<'a> {
             };
             turn.apply(&mut output, height, width);
             let share = 1.0 / f32::from(passes);
-            result.values.iter_mut().zip(output).for_each(|(sum, value)| *sum += share * value);
+            for ((sum, slope), (output, input)) in
+                result.values.iter_mut().zip(&slopes).zip(output.iter().zip(&tame))
+            {
+                *sum += share * slope * (output - input);
+            }
         }
         idle().push(engine);
         Ok(result)

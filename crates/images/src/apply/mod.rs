@@ -41,7 +41,7 @@ pub enum Treatment {
 impl<'a> Denoiser<'a> {
     pub(crate) fn new(model: &'a ImageModel) -> Self {
         let [grey, colour] = [1, 3].map(|channels| {
-            model.network(channels).map(|network| Filter::new(network, model.scaling))
+            model.network(channels).map(|network| Filter::new(network, model.taming))
         });
         Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: TILE_SIDE }
     }

@@ -44,7 +44,7 @@ impl Corpus {
             _ => {}
         }
         let mut excerpts = self.excerpts.clone();
-        let scaling = normalise::normalise(&mut excerpts, self.lesson, plan.loss);
+        let (scaling, taming) = normalise::normalise(&mut excerpts, self.lesson, plan.loss);
         let group = |channels| {
             excerpts.iter().filter(|excerpt| excerpt.scales.len() == channels).collect::<Vec<_>>()
         };
@@ -66,7 +66,7 @@ impl Corpus {
             };
             let (architecture, shape, framing) = plan::frame(&group, &plan.spec, plan.loss)?;
             let mut network = Network::new(architecture, plan.settings.seed);
-            let patches = Patches::new(group, shape, framing, self.lesson, scaling);
+            let patches = Patches::new(group, shape, framing, self.lesson, scaling, taming);
             let summary = train(
                 &mut network,
                 &Task::custom(&patches),
@@ -78,6 +78,6 @@ impl Corpus {
             total.elapsed += summary.elapsed;
             networks.push(network);
         }
-        Ok((ImageModel { networks, scaling }, total))
+        Ok((ImageModel { networks, scaling, taming }, total))
     }
 }

@@ -3,16 +3,20 @@
 use super::corpus::Excerpt;
 
 use crate::raster::scattered;
-use crate::{Lesson, Scaling};
+use crate::{Lesson, Scaling, Taming};
 use limpid_data::Noise;
 use limpid_data::image::Scale;
 use limpid_models::Loss;
 use limpid_runner::Generator;
 use rand::SeedableRng;
 
+/// In a network's units, which are two deviations of the noise.
+const SPIKE: f32 = 6.0;
+const MOST_AMPLITUDE: f32 = 24.0;
+
 /// Scales `excerpts` for training. With known noise they run from 0 to 1, and each patch is
 /// scaled once the noise is on it.
-pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) -> Scaling {
+pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) -> (Scaling, Taming) {
     let scaling = match lesson {
         Lesson::Alone => super::consensus::by_measured_noise(excerpts),
         Lesson::Noise(Noise::Gaussian(sigma)) if loss == Loss::Squared && sigma > 0.0 => {
@@ -25,16 +29,50 @@ pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) ->
             Scaling::Range { range, centre, unit }
         }
     };
+    let taming = taming(excerpts, scaling);
     for Excerpt { raster, target, .. } in excerpts {
         for raster in [raster].into_iter().chain(target) {
-            raster.values = scaling.tame(raster);
+            raster.values = taming.mend(raster);
             if loss != Loss::Squared {
                 // A target may pass its input's range, which a sigmoid cannot.
                 raster.values.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0));
             }
         }
     }
-    scaling
+    (scaling, taming)
+}
+
+/// An amplitude that nearly all training inputs stay within.
+fn taming(excerpts: &[Excerpt], scaling: Scaling) -> Taming {
+    let unit = match scaling {
+        Scaling::Range { centre, unit, .. } => {
+            return Taming {
+                spike: None,
+                amplitude: (2.0 + 1.25 * centre.abs().max(1.0 - centre) / unit).min(1000.0) as f32,
+            };
+        }
+        Scaling::KnownNoise { sigma, .. } => (Scaling::UNIT * sigma) as f32,
+        Scaling::MeasuredNoise { .. } => 1.0,
+    };
+    let mut sizes = Vec::new();
+    for excerpt in scattered(excerpts.len(), 256).map(|at| &excerpts[at]) {
+        for ((plane, mean), scale) in
+            excerpt.raster.planes().zip(&excerpt.picture.means).zip(&excerpt.scales)
+        {
+            let centre = ((mean - scale.offset) / scale.unit) as f32;
+            sizes.extend(
+                plane
+                    .iter()
+                    .step_by(61)
+                    .map(|value| (value - centre).abs() / unit)
+                    .filter(|size| size.is_finite()),
+            );
+        }
+    }
+    sizes.push(0.0);
+    let at = sizes.len() * 999 / 1000;
+    let usual = *sizes.select_nth_unstable_by(at, f32::total_cmp).1;
+    Taming { spike: Some(SPIKE), amplitude: (2.0 + 1.25 * usual).min(MOST_AMPLITUDE) }
 }
 
 /// Returns the full range of the middle excerpt. Pages that do not settle their own share one,
@@ -64,8 +102,9 @@ fn centre_and_unit(excerpts: &[Excerpt], lesson: Lesson) -> (f64, f64) {
         for (&value, other) in raster.values.iter().zip(other).filter(|&(a, b)| (a - b).is_finite())
         {
             count += 1.0;
-            sum += f64::from(value);
-            squares += f64::from(value - other).powi(2);
+            sum += f64::from(value.clamp(0.0, 1.0));
+            // A hot pixel must not set the unit.
+            squares += f64::from(value - other).powi(2).min(1.0);
         }
     }
     let count = f64::max(count, 1.0);

@@ -3,7 +3,7 @@
 use super::corpus::Excerpt;
 use crate::apply::filter::Filter;
 use crate::raster::{Area, Raster, Turn};
-use crate::{Lesson, Scaling};
+use crate::{Lesson, Scaling, Taming};
 use limpid_data::Shape;
 use limpid_kernels::{Isa, vector::dot};
 use limpid_models::Network;
@@ -40,6 +40,7 @@ pub(super) struct Patches<'a> {
     framing: Framing,
     lesson: Lesson,
     scaling: Scaling,
+    taming: Taming,
     /// When learning alone, each excerpt as the teacher last denoised it.
     taught: RwLock<Vec<Raster>>,
 }
@@ -51,6 +52,7 @@ impl<'a> Patches<'a> {
         framing: Framing,
         lesson: Lesson,
         scaling: Scaling,
+        taming: Taming,
     ) -> Self {
         let side = if framing == Framing::Whole { usize::MAX } else { CELL };
         let cells = |(index, excerpt): (usize, &&Excerpt)| {
@@ -59,7 +61,7 @@ impl<'a> Patches<'a> {
                 .map(move |cell| (index, cell))
         };
         let cells = excerpts.iter().enumerate().flat_map(cells).collect();
-        Self { excerpts, cells, shape, framing, lesson, scaling, taught: RwLock::default() }
+        Self { excerpts, cells, shape, framing, lesson, scaling, taming, taught: RwLock::default() }
     }
 
     /// A patch about `cell`, with `step` pixels of the excerpt to each of its own.
@@ -132,9 +134,21 @@ impl Source for Patches<'_> {
             }
             _ => unreachable!("a corpus gives each excerpt what its lesson needs"),
         }
-        for values in [input, target] {
+        for values in [&mut *input, target] {
             self.normalise(excerpt, values);
             turn.apply(values, height, width);
+        }
+        let amplitude = self.taming.amplitude;
+        if input
+            .iter()
+            .zip(&*target)
+            .fold(false, |any, (a, b)| any | (a.abs().max(b.abs()) >= amplitude))
+        {
+            for (input, target) in input.iter_mut().zip(target) {
+                let ((folded, slope), change) = (self.taming.fold(*input), *target - *input);
+                (*input, *target) =
+                    (folded, folded + slope * change.clamp(-2.0 * amplitude, 2.0 * amplitude));
+            }
         }
     }
 
@@ -150,7 +164,7 @@ impl Source for Patches<'_> {
 
     fn follow(&self, teacher: &Network) -> Result<(), Error> {
         let (filter, period) = (
-            Filter::new(teacher, self.scaling),
+            Filter::new(teacher, self.taming),
             teacher.architecture().reach().map_or(1, |reach| reach.period),
         );
 

@@ -107,6 +107,9 @@ pub(super) fn frame(
 ) -> Result<(Architecture, Shape, Framing), Error> {
     let first = excerpts.first().ok_or(Error::NothingToLearn)?.raster.shape;
     let alike = excerpts.iter().all(|excerpt| excerpt.picture.shape == first);
+    if matches!(spec, Spec::Dense(widths) if widths.len() < 2) {
+        return Err(Error::NotForDense);
+    }
     let architecture = spec.architecture(first, loss)?;
     let Some(reach) = architecture.reach() else {
         let fits = alike

@@ -107,6 +107,12 @@ fn transform(pixels: &[f32], width: usize, basis: &[[f32; SIDE]; SIDE]) -> Optio
     let mean = energies[0] / SIDE as f32;
     energies.iter_mut().for_each(|energy| *energy *= *energy);
     let texture = band(&energies, 1..8);
-    let dead = 4 * repeats >= 3 * SIDE * (SIDE - 1) || !texture.is_finite();
+    // Sparse photon counts repeat as much as a drawing does, but only they have lone specks.
+    let speck = |at: usize| {
+        let around = [at - width, at - 1, at + 1, at + width].map(|at| pixels[at]);
+        around == [around[0]; 4] && pixels[at] != around[0]
+    };
+    let specks = || (1..SIDE - 1).any(|y| (1..SIDE - 1).any(|x| speck(y * width + x)));
+    let dead = (4 * repeats >= 3 * SIDE * (SIDE - 1) && !specks()) || !texture.is_finite();
     (!dead).then_some(Block { mean, energies, texture, ring: 0.0 })
 }

@@ -18,6 +18,9 @@ use rand::Rng;
 const WINDOWS: usize = 16;
 const WINDOW_SIDE: usize = 256;
 
+/// A line is not trusted past this, which is 16 times the mean deviation.
+const MOST_VARIANCE: f32 = 64.0;
+
 /// Brightness and two colour differences: an orthonormal basis in which a camera's noise, or a
 /// JPEG's, is nearly independent. Noise that is independent in the channels stays so.
 const OPPONENTS: [[f32; 3]; 3] = [
@@ -32,7 +35,8 @@ pub(crate) fn windows(picture: &Picture, page: &Page) -> Vec<Raster> {
     let side =
         WINDOW_SIDE * WINDOW_SIDE / picture.shape.height.min(picture.shape.width).min(WINDOW_SIDE);
     let areas = Area::spread(picture.shape, side, WINDOWS);
-    areas.into_iter().map(|area| picture.read(page, area, &picture.centred())).collect()
+    let rasters = areas.into_iter().map(|area| picture.read(page, area, &picture.centred()));
+    rasters.map(|raster| Raster { values: raster.filled(), ..raster }).collect()
 }
 
 /// The strength of each channel's noise, in the units of the rasters that were measured.
@@ -148,7 +152,7 @@ impl Profile {
             self.variances.iter().zip(clean.chunks_exact(len)).zip(noisy.chunks_exact_mut(len))
         {
             for (noisy, &clean) in noisy.iter_mut().zip(clean) {
-                *noisy = clean + *noisy * line.at(clean).sqrt();
+                *noisy = clean + *noisy * line.at(clean).min(MOST_VARIANCE).sqrt();
             }
         }
     }

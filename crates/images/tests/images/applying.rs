@@ -1,6 +1,7 @@
 //! A model meets images unlike those it learnt from.
 
 use crate::scenes::*;
+use limpid_data::image::Page;
 use limpid_data::{Noise, Shape};
 use limpid_images::{ImageModel, Lesson, Quality, Treatment};
 use std::sync::LazyLock;
@@ -104,4 +105,57 @@ fn a_missing_or_hot_pixel_spoils_nothing_else() {
 #[test]
 fn a_model_survives_its_file() {
     assert_eq!(ImageModel::from_file(&MODEL.to_file().unwrap()).unwrap(), *MODEL);
+}
+
+/// The root of the mean squared difference, over the last rows.
+fn error_below(found: &Page, clean: &[f32], first: usize) -> f32 {
+    let squares = values(found).into_iter().zip(clean).skip(first).map(|(a, b)| (a - b).powi(2));
+    let finite: Vec<_> = squares.filter(|square| square.is_finite()).collect();
+    (finite.iter().sum::<f32>() / finite.len() as f32).sqrt()
+}
+
+#[test]
+fn wild_values_leave_the_rest_of_the_image_denoised() {
+    let (shape, clean) = (grey(160, 128), scene(grey(160, 128)));
+    let by_range =
+        learn(Lesson::Noise(Noise::Poisson(50.0)), &[page(shape, &clean)], "unet:8x1,8x1", 100);
+    type Damage = fn(usize) -> Option<f32>;
+    let cases: [(&str, Damage); 5] = [
+        ("a hot pixel", |at| (at == 700).then_some(65535.0)),
+        ("two huge ones", |at| (at == 700 || at == 701).then_some(1e10)),
+        ("a few no-data marks", |at| (at == 700 || at == 900).then_some(-f32::MAX)),
+        ("a band of them", |at| (at < 3000).then_some(-f32::MAX)),
+        ("scattered gaps", |at| (at % 47 == 0).then_some(f32::NAN)),
+    ];
+    for (name, damage) in cases {
+        let noisy = noisy(&clean, NOISE, 1);
+        let damaged: Vec<_> =
+            noisy.iter().enumerate().map(|(at, &value)| damage(at).unwrap_or(value)).collect();
+        for model in [&MODEL, &by_range] {
+            let error = error_below(&denoised(model, &page(shape, &damaged)), &clean, 80 * 128);
+            assert!(error < 0.055, "{name}, by {:?}: {error}", model.scaling());
+        }
+    }
+}
+
+#[test]
+fn any_dynamic_range_is_denoised() {
+    let shape = grey(160, 128);
+    let clean: Vec<_> =
+        (0..shape.values()).map(|at| if at < 40 * 128 { 30_000.0 } else { 500.0 }).collect();
+    let noisy = page(shape, &noisy(&clean, Noise::Gaussian(10.0), 1));
+    for model in [&MODEL, &learn(Lesson::Alone, std::slice::from_ref(&noisy), "unet:8x1,8x1", 150)]
+    {
+        let error = error_below(&denoised(model, &noisy), &clean, 80 * 128);
+        assert!(error < 7.0, "by {:?}: {error}", model.scaling());
+    }
+}
+
+#[test]
+fn a_sliver_too_faint_for_the_models_noise_stays() {
+    let sliver = page(
+        grey(4, 128),
+        &scene(grey(4, 128)).iter().map(|value| value / 20.0).collect::<Vec<_>>(),
+    );
+    assert_eq!(denoised(&MODEL, &sliver), sliver);
 }

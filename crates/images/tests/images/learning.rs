@@ -135,3 +135,16 @@ fn drawings_and_constants_give_nothing_to_learn() {
     corpus.add(&[page(shape, &drawing), page(shape, &vec![7.0; shape.values()])]).unwrap();
     assert!(matches!(corpus.plan(None), Err(Error::NothingToLearn)));
 }
+
+#[test]
+fn sparse_photon_counts_are_noise_and_not_a_drawing() {
+    let (shape, clean): (_, Vec<_>) =
+        (grey(160, 160), scene(grey(160, 160)).iter().map(|value| value / 4.0).collect());
+    let counts = page(shape, &noisy(&clean, Noise::Poisson(1.0), 1));
+    let gain = gain(
+        &learn(Lesson::Alone, std::slice::from_ref(&counts), NET, 150),
+        &counts,
+        &page(shape, &clean),
+    );
+    assert!(gain > 3.0, "{gain} dB");
+}

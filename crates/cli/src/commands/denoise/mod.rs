@@ -82,6 +82,15 @@ impl Denoise {
         });
         let loaded = loaded.transpose()?;
         let (files, skipped) = self.due(&all, references.as_ref())?;
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        if let Some(out) = real(&self.out)
+            && self.inputs.iter().filter_map(real).any(|input| out.starts_with(input))
+        {
+            console.note(format_args!(
+                "{} holds the results, so nothing in it is an input",
+                self.out.display()
+            ));
+        }
         if others > 0 {
             console
                 .note(format_args!("Passing over {} not named like images", count(others, "file")));
@@ -141,7 +150,11 @@ impl Denoise {
         }
         prepare_folder(&self.out)?;
         if let Some(report) = &self.report {
-            guard.prepare(report)?;
+            guard.prepare_report(
+                report,
+                self.resume,
+                all.iter().map(|file| self.out.join(&file.name)),
+            )?;
         }
         if self.resume {
             let outs: Vec<_> = files.iter().map(|file| self.out.join(&file.name)).collect();
@@ -173,6 +186,9 @@ impl Denoise {
             curve.add(step);
             ControlFlow::Continue(())
         })?;
+        if curve.exploded() {
+            bail!(Curve::EXPLODED);
+        }
         Ok(Chosen { model: Some(model), passes, training: json!({ "curve": curve }) })
     }
 
@@ -184,10 +200,12 @@ impl Denoise {
         start: Instant,
     ) -> Result<()> {
         let (entries, seconds) = (&report.entries, start.elapsed().as_secs_f64());
-        let unchanged = entries.iter().filter(|entry| !entry.changed).count();
-        if unchanged > 0 {
+        let unchanged: Vec<_> = entries.iter().filter(|entry| !entry.changed).collect();
+        if let Some(first) = unchanged.first() {
+            let (files, more) =
+                (count(unchanged.len(), "file"), if unchanged.len() > 1 { ", ..." } else { "" });
             console
-                .note(format_args!("Copied {} in which no noise shows", count(unchanged, "file")));
+                .note(format_args!("Copied {files} in which no noise shows: {}{more}", first.name));
         }
         if skipped > 0 {
             console.note(format_args!("Skipped {} done before", count(skipped, "file")));

@@ -64,10 +64,21 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     };
     train.check_out(inputs())?;
     if let Some(report) = &options.report {
-        if *report == train.out {
-            bail!("--report and --out name the same file");
-        }
-        train.overwrite.guard(inputs()).prepare(report)?;
+        train.overwrite.guard(inputs()).prepare_report(
+            report,
+            train.resume,
+            [train.out.clone()],
+        )?;
+    }
+    if let Some(Noise::Gaussian(sigma @ 2.0..) | Noise::Clipped(sigma @ 2.0..)) = options.noise {
+        bail!("--noise takes a share of the full range: {sigma} of 255 is {:.3}", sigma / 255.0);
+    } else if let Some(targets) = &targets
+        && let Ok(target) = targets.of(&files[0])
+        && target.canonicalize()? == files[0].path.canonicalize()?
+    {
+        bail!(
+            "--target names the inputs themselves; leave it out to learn from noisy images alone"
+        );
     }
     let (lesson, how) = match (options.noise, &targets) {
         (Some(noise), _) => (Lesson::Noise(noise), format!("with noise {noise}")),

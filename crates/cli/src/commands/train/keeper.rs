@@ -2,6 +2,7 @@
 
 use super::checkpoint::{Checkpoint, FORMAT};
 use crate::console::Console;
+use crate::curve::Curve;
 use crate::progress::Progress;
 use limpid_runner::{Observer, Snapshot, Step};
 use std::ops::ControlFlow;
@@ -40,8 +41,8 @@ pub(super) struct Keeper<'a> {
 /// How the current run is doing.
 #[derive(Default)]
 struct Health {
-    /// The loss of the first step seen, and a running mean.
-    losses: Option<[f32; 2]>,
+    /// Of the steps seen of it.
+    curve: Curve,
     /// Weights that no loss has judged yet.
     candidate: Option<Snapshot>,
     good: Option<Snapshot>,
@@ -133,14 +134,14 @@ impl Observer for Keeper<'_> {
 
 impl Health {
     fn judge(&mut self, step: &Step, due: bool) {
-        let [first, mean] = self.losses.get_or_insert([step.loss; 2]);
+        self.curve.add(step);
         if let Some(candidate) = self.candidate.take()
-            && step.loss <= 2.0 * mean.min(*first)
+            && step.loss <= 2.0 * self.curve.losses[0]
         {
             self.good = Some(candidate);
         }
-        *mean += 0.05 * (step.loss - *mean);
-        self.exploded = step.spent >= 1.0 && *first > 0.0 && mean.min(step.loss) > 10.0 * *first;
+        self.exploded =
+            step.spent >= 1.0 && self.curve.steps == step.number && self.curve.exploded();
         if due || step.number.is_power_of_two() {
             let mut snapshot = step.snapshot();
             snapshot.end();

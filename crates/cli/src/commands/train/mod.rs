@@ -9,7 +9,7 @@ use crate::console::{Console, count};
 use crate::curve::Curve;
 use crate::output::{Overwrite, prepare_folder};
 use crate::training::{Effort, Tuning};
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use checkpoint::{Checkpoint, Origin};
 use clap::Args;
 use keeper::Keeper;
@@ -112,7 +112,7 @@ impl Train {
                 _ = std::fs::remove_file(&path);
                 console.summary(
                     format_args!("{} is already trained", self.out.display()),
-                    json!({ "model": self.out }),
+                    json!({ "model": self.out.to_string_lossy() }),
                 )?;
                 return Ok(model);
             }
@@ -129,7 +129,7 @@ impl Train {
         keeper::catch_signals()?;
         let mut keeper = Keeper::new(console, &path, checkpoint);
         let result = match job(&mut keeper) {
-            Ok(_) if keeper.exploded() => Err(Exploded.into()),
+            Ok(_) if keeper.exploded() => Err(anyhow!(Curve::EXPLODED)),
             result => result,
         };
         let (model, failure) = match (result, keeper.last_good()) {
@@ -142,7 +142,7 @@ impl Train {
         let (curve, diverged_after) =
             (keeper.checkpoint.curve.clone(), failure.as_ref().map(|failure| failure.1));
         drop(keeper);
-        let summary = json!({ "model": self.out, "steps": curve.steps, "loss": curve.losses.last(), "seconds": start.elapsed().as_secs_f64() });
+        let summary = json!({ "model": self.out.to_string_lossy(), "steps": curve.steps, "loss": curve.losses.last(), "seconds": start.elapsed().as_secs_f64() });
         let line = format!(
             "Saved {} after {} in {:.1} s",
             self.out.display(),
@@ -166,10 +166,6 @@ impl Train {
         (record.origin == *origin && record.diverged_after.is_none()).then_some(model)
     }
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("training diverged: the loss ended far above where it began; lower --rate")]
-struct Exploded;
 
 fn diverged(error: &anyhow::Error) -> bool {
     // The jobs' errors wrap the runner's transparently, which hides its type.
