@@ -24,7 +24,11 @@ pub(crate) struct Impute {
 
 impl Impute {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let work = self.origin.start(&self.files, Job::Impute, None, console)?;
+        let mut work = self.origin.start(&self.files, Job::Impute, None, console)?;
+        // A model rounds as its own table did.
+        if self.origin.model.is_some() {
+            (0..work.sheet.names().len()).for_each(|column| work.sheet.keep_fractions(column));
+        }
         let (rows, mut summary) = work.apply(console)?;
         let filled = rows.impute()?;
         let edits = Edits::new().replace(|row, column| filled.get(row, column));

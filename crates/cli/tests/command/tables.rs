@@ -90,6 +90,10 @@ fn a_model_finds_its_columns_by_name_and_reports_new_categories() {
     assert_eq!(cells(&table, 2), ["small", "", "2.0", "20"]);
     assert!(said.contains("warning: size has 1 cell") && said.contains("huge"), "{said}");
 
+    folder.write("whole.csv", "size,price,grams\nsmall,2,20\nsmall,,35\n");
+    let (table, _) = outputs(&folder, "impute whole.csv --model m");
+    assert!(matches!(cells(&table, 2)[1].parse(), Ok(3.1..=3.9)), "{table}");
+
     folder.write("short.csv", "size,grams\nsmall,3\n");
     assert!(folder.fail("impute short.csv --model m").contains("no column named \"price\""));
     assert!(folder.fail("score new.csv --model m").contains("--jobs score"));

@@ -179,6 +179,15 @@ impl Sheet {
         };
     }
 
+    /// Has numbers written into a column as they are given, and not rounded like its own. A few
+    /// rows may be coarser than the table that their new values come from.
+    pub fn keep_fractions(&mut self, column: usize) {
+        let style = &mut self.columns[column].style;
+        if !matches!(&self.store, Store::Array(array) if !array.element.holds_results()) {
+            (style.whole, style.decimals) = (false, u16::MAX);
+        }
+    }
+
     /// A column as finite numbers, with NaN for a gap. It fails if any cell is neither.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>, Error> {
         let Column { tally, style, .. } = &self.columns[column];
