@@ -83,7 +83,7 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     let (lesson, how) = match (options.noise, &targets) {
         (Some(noise), _) => (Lesson::Noise(noise), format!("with noise {noise}")),
         (None, Some(_)) => (Lesson::Pairs, "and their targets".into()),
-        (None, None) => (Lesson::Alone, "that are noisy already".into()),
+        (None, None) => (Lesson::Alone, "with no clean ones".into()),
     };
 
     let mut corpus = Corpus::new(lesson, files.len(), effort.budget());
