@@ -23,9 +23,10 @@ impl Curve {
     /// Whether the last tenth of the run did far worse than the untrained network.
     pub(crate) fn exploded(&self) -> bool {
         let last = &self.losses[self.losses.len() * 9 / 10..];
-        self.losses
-            .first()
-            .is_some_and(|&first| first > 0.0 && last.iter().all(|&loss| loss > 4.0 * first))
+        // One step may be a hard batch.
+        last.len() > 1
+            && self.losses[0] > 0.0
+            && last.iter().all(|&loss| loss > 4.0 * self.losses[0])
     }
 
     pub(crate) fn span(&self) -> u64 {

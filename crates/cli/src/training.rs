@@ -26,6 +26,11 @@ pub(crate) struct Effort {
 }
 
 impl Effort {
+    /// The same, with a `share` of the time left for other work.
+    pub(crate) fn sparing(self, share: f64) -> Self {
+        Self { seconds: self.seconds.map(|seconds| seconds * (1.0 - share)), ..self }
+    }
+
     pub(crate) fn budget(&self) -> Option<Budget> {
         let time = self.seconds.map(|seconds| Budget::Time(Duration::from_secs_f64(seconds)));
         self.steps.map(Budget::Steps).or(time)

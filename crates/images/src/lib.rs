@@ -14,7 +14,7 @@ mod taming;
 
 pub use apply::{Denoiser, Treatment};
 pub use error::Error;
-pub use learn::{Corpus, Lesson, Plan};
+pub use learn::{Corpus, Course, Lesson, Plan};
 pub use model::ImageModel;
 pub use quality::Quality;
 pub use scaling::Scaling;

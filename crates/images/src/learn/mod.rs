@@ -10,7 +10,7 @@ mod plan;
 pub use corpus::Corpus;
 pub use plan::Plan;
 
-use crate::{Error, ImageModel};
+use crate::{Error, ImageModel, Scaling, Taming};
 use corpus::Excerpt;
 use limpid_data::Noise;
 use limpid_models::{Loss, Network};
@@ -30,21 +30,35 @@ pub enum Lesson {
 }
 
 impl Corpus {
-    /// Trains a network for the grey pictures and one for the colour ones, as far as there are
-    /// any. They share the budget by their pixels.
-    pub fn learn(
-        &self,
-        plan: &Plan,
-        observer: &mut dyn Observer,
-    ) -> Result<(ImageModel, Summary), Error> {
+    /// Scales the images for `plan`.
+    pub fn prepare(mut self, plan: Plan) -> Result<Course, Error> {
         match self.lesson {
             _ if self.excerpts.is_empty() => return Err(Error::NothingToLearn),
             Lesson::Alone if plan.loss != Loss::Squared => return Err(Error::NeedsSquaredLoss),
             Lesson::Noise(noise) => noise.check()?,
             _ => {}
         }
-        let mut excerpts = self.excerpts.clone();
-        let (scaling, taming) = normalise::normalise(&mut excerpts, self.lesson, plan.loss);
+        let (scaling, taming) = normalise::normalise(&mut self.excerpts, self.lesson, plan.loss);
+        Ok(Course { excerpts: self.excerpts, lesson: self.lesson, plan, scaling, taming })
+    }
+}
+
+/// Scaled images and a plan, ready to learn.
+#[derive(Debug)]
+pub struct Course {
+    excerpts: Vec<Excerpt>,
+    lesson: Lesson,
+    plan: Plan,
+    scaling: Scaling,
+    taming: Taming,
+}
+
+impl Course {
+    /// Trains a network for the grey pictures and one for the colour ones, as far as there are
+    /// any. They share the budget by their pixels.
+    pub fn learn(&self, observer: &mut dyn Observer) -> Result<(ImageModel, Summary), Error> {
+        let (excerpts, plan, scaling, taming) =
+            (&self.excerpts, &self.plan, self.scaling, self.taming);
         let group = |channels| {
             excerpts.iter().filter(|excerpt| excerpt.scales.len() == channels).collect::<Vec<_>>()
         };

@@ -70,9 +70,9 @@ fn taming(excerpts: &[Excerpt], scaling: Scaling) -> Taming {
         }
     }
     sizes.push(0.0);
-    let at = sizes.len() * 999 / 1000;
+    let at = sizes.len() * 9999 / 10_000;
     let usual = *sizes.select_nth_unstable_by(at, f32::total_cmp).1;
-    Taming { spike: Some(SPIKE), amplitude: (2.0 + 1.25 * usual).min(MOST_AMPLITUDE) }
+    Taming { spike: Some(SPIKE), amplitude: (2.0 + 1.5 * usual).min(MOST_AMPLITUDE) }
 }
 
 /// Returns the full range of the middle excerpt. Pages that do not settle their own share one,

@@ -47,7 +47,7 @@ fn grey_and_colour_in_one_corpus_get_a_network_each() {
     let pages = shapes.map(|shape| page(shape, &noisy(&scene(shape), Noise::Gaussian(0.1), 2)));
     let mut corpus = Corpus::new(Lesson::Alone, 2, Some(Budget::Steps(300)));
     pages.iter().for_each(|page| corpus.add(std::slice::from_ref(page)).unwrap());
-    let model = train(&corpus, "unet:16x1");
+    let model = train(corpus, "unet:16x1");
     assert!(model.network(1).is_some() && model.network(3).is_some());
     for (noisy, shape) in pages.iter().zip(shapes) {
         let gain = gain(&model, noisy, &page(shape, &scene(shape)));
@@ -90,13 +90,13 @@ fn a_target_on_another_scale_is_fitted_to_its_input() {
     let brighter: Vec<_> = second.iter().map(|value| 4000.0 * value + 300.0).collect();
     let mut corpus = Corpus::new(Lesson::Pairs, 1, Some(Budget::Steps(80)));
     corpus.add_pairs(&[page(shape, &input)], &[page(shape, &brighter)]).unwrap();
-    let gain = gain(&train(&corpus, NET), &page(shape, &input), &page(shape, &clean));
-    assert!(gain > 6.0, "{gain} dB");
     let small = page(grey(2, 2), &[0.0; 4]);
     assert!(matches!(
         corpus.add_pairs(&[page(shape, &input)], &[small]),
         Err(Error::OtherShape { .. })
     ));
+    let gain = gain(&train(corpus, NET), &page(shape, &input), &page(shape, &clean));
+    assert!(gain > 6.0, "{gain} dB");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn cross_entropy_gets_targets_from_0_to_1_or_is_refused() {
     let mut corpus = Corpus::new(Lesson::Alone, 1, None);
     corpus.add(&[page(shape, &noisy(&scene(shape), Noise::Gaussian(0.1), 1))]).unwrap();
     let plan = limpid_images::Plan { loss: Loss::CrossEntropy, ..corpus.plan(None).unwrap() };
-    assert!(matches!(corpus.learn(&plan, &mut ()), Err(Error::NeedsSquaredLoss)));
+    assert!(matches!(corpus.prepare(plan), Err(Error::NeedsSquaredLoss)));
 }
 
 #[test]

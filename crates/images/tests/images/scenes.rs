@@ -40,14 +40,15 @@ pub(crate) fn values(page: &Page) -> Vec<f32> {
     values
 }
 
-pub(crate) fn train(corpus: &Corpus, spec: &str) -> ImageModel {
-    corpus.learn(&corpus.plan(Some(spec.parse().unwrap())).unwrap(), &mut ()).unwrap().0
+pub(crate) fn train(corpus: Corpus, spec: &str) -> ImageModel {
+    let plan = corpus.plan(Some(spec.parse().unwrap())).unwrap();
+    corpus.prepare(plan).unwrap().learn(&mut ()).unwrap().0
 }
 
 pub(crate) fn learn(lesson: Lesson, pages: &[Page], spec: &str, steps: u64) -> ImageModel {
     let mut corpus = Corpus::new(lesson, 1, Some(Budget::Steps(steps)));
     corpus.add(pages).unwrap();
-    train(&corpus, spec)
+    train(corpus, spec)
 }
 
 pub(crate) fn denoised(model: &ImageModel, page: &Page) -> Page {

@@ -181,7 +181,7 @@ impl Denoise {
             count(files.len(), "file")
         ));
         let (progress, mut curve) = (console.progress("Learning"), Curve::default());
-        let (model, _) = corpus.learn(&plan, &mut |step: &Step| {
+        let (model, _) = corpus.prepare(plan)?.learn(&mut |step: &Step| {
             progress.set(step.spent);
             curve.add(step);
             ControlFlow::Continue(())

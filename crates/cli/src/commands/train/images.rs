@@ -55,7 +55,7 @@ enum LossName {
 }
 
 pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
-    let Train { images: options, effort, tuning, .. } = train;
+    let (Train { images: options, tuning, .. }, effort) = (train, &train.effort());
     let (files, _) = images::find(&train.inputs, options.target.as_deref())?;
     let targets =
         options.target.as_deref().map(|folder| Partners::new(folder, &files)).transpose()?;
@@ -101,9 +101,9 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     };
     let from = format!("{} {how}", count(files.len() - loaded.failures.len(), "image file"));
     console.note(format_args!("Training {} on {from}", plan.spec));
+    let (recipe, course) = (format!("{:?}", plan.settings.recipe), corpus.prepare(plan)?);
     let model = train.train(console, &loaded.paths, |observer| {
-        let (model, summary) = corpus.learn(&plan, observer)?;
-        let recipe = format!("{:?}", plan.settings.recipe);
+        let (model, summary) = course.learn(observer)?;
         Ok(model
             .to_file()?
             .with_training(&json!({ "from": from, "recipe": recipe, "resets": summary.resets }))?)

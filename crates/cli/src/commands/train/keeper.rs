@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_secs(3);
 /// Training runs at least this many times as long as saving took.
-const PATIENCE: u32 = 50;
+pub(super) const PATIENCE: u32 = 55;
 /// The shell's code for a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
@@ -82,8 +82,8 @@ impl<'a> Keeper<'a> {
         self.checkpoint.runs.push(step.snapshot());
     }
 
-    fn save(&mut self) -> bool {
-        let start = Instant::now();
+    /// Saves the checkpoint, whose making began at `start`.
+    fn save(&mut self, start: Instant) -> bool {
         let result = FORMAT.save(self.path, &self.checkpoint);
         if let Err(error) = &result {
             self.progress
@@ -102,12 +102,13 @@ impl Observer for Keeper<'_> {
         }
         self.progress.set(step.spent);
         self.checkpoint.curve.add(step);
-        let (stop, due) = (STOP.load(Ordering::Relaxed), Instant::now() >= self.due);
+        let now = Instant::now();
+        let (stop, due) = (STOP.load(Ordering::Relaxed), now >= self.due);
         self.health.judge(step, due);
         if stop || due || step.spent >= 1.0 {
             self.record(step);
         }
-        let saved = (stop || due) && self.save();
+        let saved = (stop || due) && self.save(now);
         if stop {
             self.progress = Progress::hidden();
             if saved {

@@ -82,6 +82,11 @@ impl Train {
         }
     }
 
+    /// What is left for the job itself, beside its checkpoints.
+    fn effort(&self) -> Effort {
+        self.effort.sparing(1.0 / f64::from(keeper::PATIENCE))
+    }
+
     /// Refuses an `--out` that may not be written. Call it before any long work.
     fn check_out(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         let (guard, checkpoint) = (self.overwrite.guard(inputs), checkpoint::path_for(&self.out));
@@ -134,27 +139,26 @@ impl Train {
         };
         let (model, failure) = match (result, keeper.last_good()) {
             (Ok(model), _) => (model, None),
-            (Err(error), Some((mut replay, step))) if diverged(&error) => {
-                (job(&mut replay)?, Some((error, step)))
-            }
-            (Err(error), _) => return Err(error),
+            // An error that the last good weights do not meet again came from the weights.
+            (Err(error), Some((mut replay, step))) => match job(&mut replay) {
+                Ok(model) => (model, Some((error, step))),
+                Err(_) => return Err(error),
+            },
+            (Err(error), None) => return Err(error),
         };
         let (curve, diverged_after) =
             (keeper.checkpoint.curve.clone(), failure.as_ref().map(|failure| failure.1));
         drop(keeper);
-        let summary = json!({ "model": self.out.to_string_lossy(), "steps": curve.steps, "loss": curve.losses.last(), "seconds": start.elapsed().as_secs_f64() });
-        let line = format!(
-            "Saved {} after {} in {:.1} s",
-            self.out.display(),
-            count(curve.steps as usize, "step"),
-            start.elapsed().as_secs_f64()
-        );
+        let (out, seconds) = (self.out.to_string_lossy(), start.elapsed().as_secs_f64());
+        let (steps, loss) = (curve.steps as usize, curve.losses.last());
+        let summary = json!({ "model": out, "steps": steps, "loss": loss, "seconds": seconds });
+        let line = format!("Saved {out} after {} in {seconds:.1} s", count(steps, "step"));
         let job = if model.training().is_object() { model.training().clone() } else { json!({}) };
         let model = model.with_training(&Record { origin, diverged_after, job, curve })?;
         model.save(&self.out)?;
         _ = std::fs::remove_file(&path);
         if let Some((error, step)) = failure {
-            bail!("{error:#}. {} has the last good weights, from step {step}", self.out.display());
+            bail!("{error:#}. {out} has the last good weights, from step {step}");
         }
         console.summary(line, summary).map(|()| model)
     }
@@ -165,9 +169,4 @@ impl Train {
         let record = Record::deserialize(model.training()).ok()?;
         (record.origin == *origin && record.diverged_after.is_none()).then_some(model)
     }
-}
-
-fn diverged(error: &anyhow::Error) -> bool {
-    // The jobs' errors wrap the runner's transparently, which hides its type.
-    error.to_string().starts_with("training diverged")
 }

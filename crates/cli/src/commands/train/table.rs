@@ -73,7 +73,7 @@ pub(super) fn is_meant(train: &Train) -> bool {
 }
 
 pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
-    let Train { inputs, table: options, effort, tuning, .. } = train;
+    let (Train { inputs, table: options, tuning, .. }, effort) = (train, &train.effort());
     let jobs = options.jobs();
     if inputs.len() > 1 {
         bail!("a model is trained on one table, but {} were given", inputs.len());
