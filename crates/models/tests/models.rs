@@ -22,7 +22,7 @@ fn the_preset_is_the_papers_table() {
 #[test]
 fn impossible_models_are_errors() {
     for text in
-        ["", "dense", "conv:", "conv:8,", "conv:-1", "unet:8", "conv:99999999999999999999999"]
+        ["", "dense", "conv:", "conv:8,", "conv:-1", "lstm:8", "conv:99999999999999999999999"]
     {
         assert!(matches!(text.parse::<Spec>(), Err(Error::Spec(_))), "{text}");
     }
