@@ -1,10 +1,10 @@
 //! Training that is stopped, killed or diverges, and files of earlier releases.
 
 use crate::support::Folder;
-use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
-const TRAIN: &str = "train a.png --arch unet:8x1 --batch 2 --steps 1500 --detector paper";
+#[cfg(target_os = "linux")]
+const TRAIN: &str = "train a.png --arch unet:8x1 --batch 2 --steps 3000 --detector paper";
 
 fn folder() -> Folder {
     let folder = Folder::new();
@@ -12,15 +12,26 @@ fn folder() -> Folder {
     folder
 }
 
-/// Starts a training, and returns once it is under way.
-fn started(folder: &Folder, arguments: &str) -> Child {
-    let mut child = folder.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
-    std::io::Read::read_exact(child.stderr.as_mut().unwrap(), &mut [0]).unwrap();
-    std::thread::sleep(Duration::from_millis(100));
+/// Starts a training, and returns once it catches Ctrl-C, which is signal 2.
+#[cfg(target_os = "linux")]
+fn started(folder: &Folder, arguments: &str) -> std::process::Child {
+    let mut child = folder.command(arguments).stderr(Stdio::null()).spawn().unwrap();
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        // The test's own handlers are the child's until it has become `limpid`.
+        if status.starts_with("Name:\tlimpid")
+            && u64::from_str_radix(caught.trim(), 16).unwrap() & 2 != 0
+        {
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    std::thread::sleep(std::time::Duration::from_millis(30));
     child
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn after_ctrl_c_and_a_kill_the_weights_are_those_of_an_unbroken_run() {
     let folder = folder();
