@@ -34,7 +34,6 @@ pub(crate) struct Array {
 
 impl Array {
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Self, Problem> {
-        check_sides(&bytes)?;
         let mut data = bytes.as_slice();
         let (header, _) = read_header(&mut data)?;
         let (rows, columns) = match *header.shape() {
@@ -93,19 +92,6 @@ impl Array {
             TypeChar::Int => self.element.signed(bits).to_string(),
             _ => bits.to_string(),
         }
-    }
-}
-
-/// `npyz` multiplies an array's sides unchecked, so the numbers in the header must allow that.
-fn check_sides(bytes: &[u8]) -> Result<(), Problem> {
-    let fields = bytes.iter().skip(10).take(4096).take_while(|&&byte| byte != b'}');
-    let fields: String = fields.map(|&byte| char::from(byte)).collect();
-    let shape = fields.split_once("shape").map_or("", |(_, shape)| shape);
-    let numbers =
-        shape.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<f64>().ok());
-    match numbers.map(|number| number.max(1.0)).product::<f64>() < 1e18 {
-        true => Ok(()),
-        false => Err(Problem::Format("its header gives an impossible shape".into())),
     }
 }
 
@@ -204,7 +190,7 @@ pub(crate) fn read_header(source: &mut dyn Read) -> Result<(NpyHeader, Vec<u8>),
     let numbers = text.split(|byte| !byte.is_ascii_digit()).map(|digits| {
         digits.iter().fold(0.0, |number, digit| 10.0 * number + f64::from(digit - b'0')).max(1.0)
     });
-    if numbers.product::<f64>() > 1e18 {
+    if numbers.product::<f64>() >= 1e18 {
         return refuse("its header gives an impossible shape");
     }
     match NpyHeader::from_reader(&bytes[..]) {
