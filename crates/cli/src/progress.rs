@@ -1,12 +1,10 @@
 //! A progress bar on standard error.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use limpid_runner::{Observer, Step};
-use std::ops::ControlFlow;
 
 const TICKS: u64 = 10_000;
 
-/// Clears itself when dropped. As an observer it follows a run's budget.
+/// Clears itself when dropped.
 pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
@@ -30,12 +28,5 @@ impl Progress {
     /// Takes the bar away while `print` writes.
     pub(crate) fn suspend(&self, print: impl FnOnce()) {
         self.0.suspend(print);
-    }
-}
-
-impl Observer for Progress {
-    fn observe(&mut self, step: &Step) -> ControlFlow<()> {
-        self.set(step.spent);
-        ControlFlow::Continue(())
     }
 }

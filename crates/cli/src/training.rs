@@ -109,17 +109,20 @@ enum DetectorName {
 impl Tuning {
     /// `defaults`, with these flags and `effort` applied.
     pub(crate) fn settings(&self, effort: &Effort, defaults: Settings) -> Result<Settings> {
-        let recipe = defaults.recipe;
-        let recipe = Recipe {
-            method: self.method(recipe.method)?,
-            batch: self.batch.map_or(recipe.batch, |batch| batch as usize),
-            sampler: self.sampler(recipe.sampler)?,
-            ..recipe
-        };
         Ok(Settings {
-            recipe,
+            recipe: self.recipe(defaults.recipe)?,
             budget: effort.budget().unwrap_or(defaults.budget),
             seed: effort.seed,
+        })
+    }
+
+    /// `default`, with these flags applied.
+    pub(crate) fn recipe(&self, default: Recipe) -> Result<Recipe> {
+        Ok(Recipe {
+            method: self.method(default.method)?,
+            batch: self.batch.map_or(default.batch, |batch| batch as usize),
+            sampler: self.sampler(default.sampler)?,
+            ..default
         })
     }
 

@@ -137,14 +137,14 @@ impl Train {
             Ok(_) if keeper.exploded() => Err(anyhow!(Curve::EXPLODED)),
             result => result,
         };
-        let (model, failure) = match (result, keeper.last_good()) {
-            (Ok(model), _) => (model, None),
-            // An error that the last good weights do not meet again came from the weights.
-            (Err(error), Some((mut replay, step))) => match job(&mut replay) {
-                Ok(model) => (model, Some((error, step))),
-                Err(_) => return Err(error),
-            },
-            (Err(error), None) => return Err(error),
+        let (model, failure) = match result {
+            Ok(model) => (model, None),
+            Err(error) => {
+                let Some((mut replay, step)) = keeper.last_good() else { return Err(error) };
+                // An error that the last good weights do not meet again came from the weights.
+                let Ok(model) = job(&mut replay) else { return Err(error) };
+                (model, Some((error, step)))
+            }
         };
         let (curve, diverged_after) =
             (keeper.checkpoint.curve.clone(), failure.as_ref().map(|failure| failure.1));

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use limpid_data::table::{ReadOptions, Sheet};
 use limpid_models::Spec;
-use limpid_runner::{Budget, Recipe, Settings};
+use limpid_runner::Recipe;
 use limpid_tables::{Job, Model, Training};
 use serde::Serialize;
 use serde_json::json;
@@ -87,13 +87,9 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
         Some(Spec::Dense(widths)) => Some(widths.as_slice()),
         Some(_) => bail!("for a table, --arch gives the hidden layers, such as dense:256,256"),
     };
-    let tuned = |recipe| {
-        let defaults = Settings { recipe, budget: Budget::Steps(1), seed: 0 };
-        tuning.settings(effort, defaults).map(|settings| settings.recipe)
-    };
     // Flags that contradict each other do so for every job's recipe.
-    tuned(Recipe::classic())?;
-    let adjust = |recipe| tuned(recipe).unwrap_or(recipe);
+    tuning.recipe(Recipe::classic())?;
+    let adjust = |recipe| tuning.recipe(recipe).unwrap_or(recipe);
     train.check_out(inputs.clone())?;
 
     let sheet = options.reading.read(&inputs[0])?;
