@@ -21,6 +21,7 @@ const BEST_RATIO: u64 = 64 * 8 * 4;
 
 const START: [u8; 2] = [0xFF, 0xD8];
 const END: [u8; 2] = [0xFF, 0xD9];
+const RESTART: [u8; 2] = [0xFF, 0xD0];
 const PROGRESSIVE: u8 = 0xC2;
 const SCAN: u8 = 0xDA;
 const JFIF: u8 = 0xE0;
@@ -53,11 +54,17 @@ pub(super) fn read(
     let needed =
         segments.iter().filter(|segment| segment.marker() == JFIF || !segment.is_metadata());
     needed.for_each(|segment| tidy.extend_from_slice(segment.0));
-    tidy.extend_from_slice(scans);
-    if !segments.iter().any(|segment| segment.marker() == PROGRESSIVE) {
-        // Some cameras omit it. Only in a progressive file does it show that nothing is missing.
-        tidy.extend_from_slice(&END);
+    if segments.iter().any(|segment| segment.marker() == PROGRESSIVE) {
+        // The decoder makes up the rest of a scan that ends early. No Huffman code is all ones, so
+        // such a scan fails on these, even if it skips to a restart. A whole one leaves them unread.
+        let ones = [0xFF, 0].repeat(1 << 10);
+        tidy.extend_from_slice(before_end(scans)?);
+        tidy.extend([&ones[..], &RESTART, &ones].concat());
+    } else {
+        tidy.extend_from_slice(scans);
     }
+    // Some cameras omit it. Only in a progressive file does it show that no scan is missing.
+    tidy.extend_from_slice(&END);
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_width(usize::MAX)
@@ -139,11 +146,21 @@ impl<'a> Segment<'a> {
 
 /// The segments before the first scan, and the rest of the file.
 fn split(file: &[u8]) -> Result<(Vec<Segment<'_>>, &[u8]), Problem> {
-    let (mut segments, mut rest) = (Vec::new(), file.get(START.len()..).unwrap_or_default());
+    walk(file.get(START.len()..).unwrap_or_default(), SCAN)
+}
+
+/// The scans, up to the marker that ends their picture.
+fn before_end(scans: &[u8]) -> Result<&[u8], Problem> {
+    Ok(&scans[..scans.len() - walk(scans, END[1])?.1.len()])
+}
+
+/// The segments before the marker `last`, and all from there on.
+fn walk(mut rest: &[u8], last: u8) -> Result<(Vec<Segment<'_>>, &[u8]), Problem> {
+    let mut segments = Vec::new();
     loop {
         match *rest {
-            [0xFF, SCAN, ..] => return Ok((segments, rest)),
-            [0xFF, 0xC0..=0xCF | 0xDB..=0xFE, high, low, ..] => {
+            [0xFF, marker, ..] if marker == last => return Ok((segments, rest)),
+            [0xFF, 0xC0..=0xCF | SCAN..=0xFE, high, low, ..] => {
                 let len = 2 + usize::from(u16::from_be_bytes([high, low]));
                 segments.push(Segment(rest.split_off(..len).ok_or(Problem::Cut)?));
             }
@@ -157,5 +174,8 @@ fn unreadable(error: DecodeErrors) -> Problem {
     if error.is_recoverable_eof() {
         return Problem::Cut;
     }
-    Problem::Format(format!("a JPEG file that we cannot decode: {}", error.to_string().trim()))
+    Problem::Format(format!(
+        "a JPEG file that is damaged, cut short or of a kind that we cannot decode: {}",
+        error.to_string().trim()
+    ))
 }

@@ -86,3 +86,24 @@ fn padding_and_a_missing_end_do_no_harm_but_a_false_size_does() {
     huge[frame + 5..][..4].fill(0xF0);
     assert_refused(&huge, "cut short");
 }
+
+#[test]
+fn a_scan_that_is_cut_short_is_refused_though_an_end_marker_follows() {
+    for (progressive, restarts) in [(false, 0), (false, 2), (true, 0), (true, 2)] {
+        let whole = jpeg((24, 16), ColorType::Rgb, &crate::noise(1152, 4), |encoder| {
+            encoder.set_progressive(progressive);
+            encoder.set_restart_interval(restarts);
+        });
+        let (body, end) = whole.split_at(whole.len() - 2);
+        let padded = [body, &[0xFF; 3], end, b"trailer"].concat();
+        assert_eq!(open(&padded).unwrap().pages(), open(&whole).unwrap().pages());
+        for len in 2..body.len() {
+            // A file may end after any scan, and other bits may complete a scan's last block.
+            let mut near = whole[len - 1..].windows(2).take(10);
+            if !near.any(|pair| matches!(pair, [0xFF, 0xD9 | 0xDA])) {
+                let cut = open(&[&whole[..len], end].concat());
+                assert!(cut.is_err(), "{progressive}, {restarts}: {len} of {}", whole.len());
+            }
+        }
+    }
+}
