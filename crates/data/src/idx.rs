@@ -1,16 +1,15 @@
 //! IDX files of bytes, the format of MNIST. They may be gzipped.
 
+use crate::array::Header;
 use crate::error::in_file;
-use crate::{Error, Examples, Labelled, Problem, Shape};
+use crate::scalar::Kind;
+use crate::{Error, Examples, Labelled, Problem, Shape, gzip};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 /// The most bytes of data that a file may promise.
 const MOST_BYTES: u64 = 1 << 34;
-
-/// How a gzipped file starts.
-pub(crate) const GZIP: [u8; 2] = [0x1F, 0x8B];
 
 /// Reads grey images from one file and their labels from another.
 pub fn read_labelled(images: &Path, labels: &Path) -> Result<Labelled, Error> {
@@ -30,26 +29,11 @@ pub fn read_images(path: &Path) -> Result<Examples, Error> {
 }
 
 fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Vec<u8>), Problem> {
-    let mut file = BufReader::new(File::open(path)?);
-    let mut reader: Box<dyn Read> = if file.fill_buf()?.starts_with(&GZIP) {
-        Box::new(flate2::bufread::MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    };
-    let mut word = || {
-        let mut bytes = [0; 4];
-        reader.read_exact(&mut bytes).map(|()| u32::from_be_bytes(bytes) as usize)
-    };
-    let (magic, expected) = (word()?, 0x0800 + AXES);
-    if magic != expected {
-        return Err(Problem::Format(format!(
-            "not an IDX file of 8-bit {what}: it starts with {magic:#010x}, not {expected:#010x}"
-        )));
-    }
-    let mut sizes = [0; AXES];
-    for size in &mut sizes {
-        *size = word()?;
-    }
+    let (mut reader, _) = gzip::unpack(BufReader::new(File::open(path)?))?;
+    let other = || Problem::Format(format!("not an IDX file of 8-bit {what}"));
+    let header = Header::idx(&mut reader)?.filter(|header| header.element.kind == Kind::U8);
+    let header = header.ok_or_else(other)?;
+    let sizes: [usize; AXES] = header.axes[..].try_into().map_err(|_| other())?;
     let len = sizes.iter().fold(1_u64, |len, &size| len.saturating_mul(size as u64));
     if !(1..=MOST_BYTES).contains(&len) {
         return Err(Problem::Format(format!(
@@ -58,13 +42,10 @@ fn read<const AXES: usize>(path: &Path, what: &str) -> Result<([usize; AXES], Ve
     }
     // Memory grows with what is really there, whatever the header says.
     let mut values = Vec::new();
-    reader.take(len + 1).read_to_end(&mut values)?;
-    values.shrink_to_fit();
-    match (values.len() as u64).cmp(&len) {
-        std::cmp::Ordering::Less => Err(Problem::Cut),
-        std::cmp::Ordering::Equal => Ok((sizes, values)),
-        std::cmp::Ordering::Greater => {
-            Err(Problem::Format(format!("it holds more than the sizes {sizes:?} in its header")))
-        }
+    if (reader.by_ref().take(len).read_to_end(&mut values)? as u64) < len {
+        return Err(Problem::Cut);
     }
+    header.expect_end(&mut reader)?;
+    values.shrink_to_fit();
+    Ok((sizes, values))
 }

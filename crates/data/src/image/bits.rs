@@ -1,54 +1,8 @@
 //! Samples as files store them: in either byte order, or packed into fewer bits than their type.
 
 use super::page::{Layout, Page};
+pub(super) use crate::scalar::Endian;
 use std::io::{Read, Result};
-
-/// The order of the bytes of a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Endian {
-    Little,
-    Big,
-}
-
-impl Endian {
-    pub(super) const NATIVE: Self =
-        if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
-
-    /// The unsigned number in up to eight `bytes`.
-    pub(super) fn get(self, bytes: &[u8]) -> u64 {
-        let append = |number, &byte| number << 8 | u64::from(byte);
-        match self {
-            Self::Little => bytes.iter().rev().fold(0, append),
-            Self::Big => bytes.iter().fold(0, append),
-        }
-    }
-
-    /// Stores the low bytes of `number` in up to eight `bytes`.
-    pub(super) fn set(self, bytes: &mut [u8], number: u64) {
-        match self {
-            Self::Little => bytes.copy_from_slice(&number.to_le_bytes()[..bytes.len()]),
-            Self::Big => bytes.copy_from_slice(&number.to_be_bytes()[8 - bytes.len()..]),
-        }
-    }
-
-    /// Takes numbers of `size` bytes from this order to the machine's, or back.
-    pub(super) fn convert(self, bytes: &mut [u8], size: usize) {
-        macro_rules! swap {
-            ($type:ty) => {
-                for number in bytes.as_chunks_mut().0 {
-                    *number = <$type>::from_be_bytes(*number).to_le_bytes();
-                }
-            };
-        }
-        match size {
-            _ if self == Self::NATIVE => {}
-            2 => swap!(u16),
-            4 => swap!(u32),
-            8 => swap!(u64),
-            _ => {}
-        }
-    }
-}
 
 impl Layout {
     /// Whether a file gives a sample fewer bits than memory does.

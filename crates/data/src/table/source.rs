@@ -2,13 +2,12 @@
 
 use super::record::{Fault, is_break};
 use super::{MAX_FILE_BYTES, MAX_ROW_BYTES};
-use crate::Problem;
+use crate::array::NPY_MAGIC;
+use crate::{Problem, gzip};
 use encoding_rs::{Encoding, UTF_8};
-use flate2::bufread::MultiGzDecoder;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 
-pub(super) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 pub(super) const NOT_TEXT: &str = "it is not UTF-8 text; save it as \"CSV UTF-8\"";
 
 /// What kind of file holds a table.
@@ -33,17 +32,6 @@ impl Format {
     }
 }
 
-/// Unpacks `reader` if it is gzipped, and says whether it was.
-pub(super) fn unpack<'a>(reader: impl Read + 'a) -> Result<(Box<dyn Read + 'a>, Format), Problem> {
-    let mut reader = BufReader::new(reader);
-    // No text starts with this control character, and a pipe may give only one byte at first.
-    Ok(if reader.fill_buf()?.first() == Some(&0x1f) {
-        (Box::new(MultiGzDecoder::new(reader)), Format::Gzip)
-    } else {
-        (Box::new(reader), Format::Text)
-    })
-}
-
 /// Reads to the end, but stops as soon as a limit is passed. `size` is that of the file, if known.
 pub(super) fn read_all(reader: impl Read, size: u64) -> Result<(Vec<u8>, Format), Problem> {
     let too_large = || {
@@ -53,7 +41,8 @@ pub(super) fn read_all(reader: impl Read, size: u64) -> Result<(Vec<u8>, Format)
     if size > MAX_FILE_BYTES {
         return Err(too_large());
     }
-    let (mut reader, format) = unpack(reader)?;
+    let (mut reader, is_gzipped) = gzip::unpack(BufReader::new(reader))?;
+    let format = if is_gzipped { Format::Gzip } else { Format::Text };
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize).map_err(std::io::Error::from)?;
     // Twice the limit, since UTF-16 takes two bytes for a letter.

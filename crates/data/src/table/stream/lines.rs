@@ -1,11 +1,11 @@
 //! The text of a stream, as it arrives.
 
-use crate::Problem;
 use crate::table::MAX_ROW_BYTES;
 use crate::table::record::{Fault, is_break};
-use crate::table::source::{self, NOT_TEXT};
+use crate::table::source::NOT_TEXT;
+use crate::{Problem, gzip};
 use encoding_rs::{Decoder, UTF_8};
-use std::io::{ErrorKind, Read};
+use std::io::{BufReader, ErrorKind, Read};
 
 /// The most bytes taken at a time.
 const BLOCK: usize = 1 << 16;
@@ -31,7 +31,7 @@ pub(super) struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub(super) fn new(reader: impl Read + 'a) -> Result<Self, Problem> {
         Ok(Self {
-            reader: source::unpack(reader)?.0,
+            reader: gzip::unpack(BufReader::new(reader))?.0,
             decoder: UTF_8.new_decoder(),
             block: vec![0; BLOCK],
             text: String::new(),

@@ -1,6 +1,7 @@
 //! A table as a `.npy` file.
 
-use crate::npy::{self, Element};
+use crate::array::Element;
+use crate::npy;
 use crate::table::sheet::Store;
 use crate::table::{Edits, Sheet, Value, number, words};
 use std::io::{self, Write};

@@ -1,17 +1,14 @@
 //! Arrays of numbers behind a short header, which is written back as it came: IDX and `.npy`.
 
-mod header;
-
-use super::Sink;
 use super::limits::{Allowance, DEFLATE_RATIO};
 use super::page::{Layout, Page};
 use super::view::View;
-use crate::{Problem, Shape};
-use flate2::bufread::MultiGzDecoder;
+use super::{Sink, Source};
+use crate::array::Header;
+use crate::{Problem, Shape, gzip};
 use flate2::write::GzEncoder;
-use header::Header;
 use npyz::Order;
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufWriter, Write};
 
 /// A last axis of up to this length can be channels.
 const MOST_CHANNELS: usize = 4;
@@ -23,33 +20,23 @@ pub(super) struct Form {
     is_gzipped: bool,
 }
 
-pub(super) fn read(
-    mut source: impl BufRead,
-    allowance: Allowance,
-) -> Result<(Vec<Page>, Form), Problem> {
-    let is_gzipped = source.fill_buf()?.starts_with(&crate::idx::GZIP);
-    let (pages, header) = if is_gzipped {
-        read_plain(&mut BufReader::new(MultiGzDecoder::new(source)), allowance, DEFLATE_RATIO)?
-    } else {
-        read_plain(&mut source, allowance, 1)?
+pub(super) fn read(source: Source, mut allowance: Allowance) -> Result<(Vec<Page>, Form), Problem> {
+    let (mut source, is_gzipped) = gzip::unpack(source)?;
+    let header = match source.fill_buf()? {
+        [0x93, ..] => Some(Header::npy(&mut source)?),
+        [0, ..] => Header::idx(&mut source)?,
+        _ => None,
     };
-    Ok((pages, Form { header, is_gzipped }))
-}
-
-fn read_plain(
-    source: &mut dyn BufRead,
-    mut allowance: Allowance,
-    ratio: u64,
-) -> Result<(Vec<Page>, Header), Problem> {
-    let header = Header::read(source)?;
+    let header =
+        header.ok_or_else(|| Problem::Format("not a PNG, JPEG, TIFF, IDX or .npy file".into()))?;
     let (stack, layout) = arrange(&header)?;
     let count = stack.iter().fold(1_usize, |count, &len| count.saturating_mul(len));
-    allowance.claim(layout, count as u64, ratio)?;
+    allowance.claim(layout, count as u64, if is_gzipped { DEFLATE_RATIO } else { 1 })?;
     let mut pages = Vec::new();
     for _ in 0..count {
         let mut page = Page::blank(layout, View::default())?;
         if header.order == Order::C {
-            page.fill(source, header.endian)?;
+            page.fill(&mut source, header.element.endian)?;
         }
         pages.push(page);
     }
@@ -58,21 +45,15 @@ fn read_plain(
         let mut across = vec![0; layout.shape.height * count * size];
         for column in columns(layout) {
             source.read_exact(&mut across)?;
-            header.endian.convert(&mut across, size);
+            header.element.endian.convert(&mut across, size);
             for (page, place) in pages.iter_mut().zip(&places) {
                 let to = page.bytes_mut()[column * size..].chunks_mut(layout.row_bytes());
                 copy_samples(across[place * size..].chunks(count * size), to, size);
             }
         }
     }
-    // This also makes a gzip decoder compare its checksum.
-    if source.read(&mut [0])? > 0 {
-        let axes = &header.axes;
-        return Err(Problem::Format(format!(
-            "it holds more than the sizes {axes:?} in its header"
-        )));
-    }
-    Ok((pages, header))
+    header.expect_end(&mut source)?;
+    Ok((pages, Form { header, is_gzipped }))
 }
 
 /// Splits the axes into those that count pages and those of a page.
@@ -92,8 +73,9 @@ fn arrange(header: &Header) -> Result<(&[usize], Layout), Problem> {
         }
     };
     let extras = usize::from(samples == 4);
-    let layout = Layout::new(Shape { channels: samples - extras, height, width }, header.kind);
-    Ok((stack, Layout { extras, bits: header.bits, ..layout }))
+    let layout =
+        Layout::new(Shape { channels: samples - extras, height, width }, header.element.kind);
+    Ok((stack, Layout { extras, bits: header.element.bits, ..layout }))
 }
 
 /// In Fortran order the first axis runs fastest, so a file holds one column of one channel of all
@@ -133,7 +115,7 @@ impl Form {
         let (size, mut block) = (layout.kind.size(), Vec::new());
         out.write_all(&self.header.bytes)?;
         let mut put = |block: &mut [u8]| {
-            self.header.endian.convert(block, size);
+            self.header.element.endian.convert(block, size);
             out.write_all(block)
         };
         if self.header.order == Order::C {
