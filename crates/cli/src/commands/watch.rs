@@ -1,16 +1,15 @@
 //! `limpid watch`.
 
 use crate::console::{Console, count};
-use crate::tables::{Dialect, is_standard, list};
-use anyhow::{Context, Result, bail};
+use crate::tables::{Dialect, input, list};
+use anyhow::{Result, bail};
 use clap::Args;
 use limpid_data::table::{ReadOptions, RowStream, Rows};
 use limpid_store::StateFormat;
 use limpid_watch::{Event, Watcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
@@ -71,7 +70,7 @@ impl Watch {
         let (input, options, signals) =
             (self.input.clone(), self.dialect.options(), sender.clone());
         ctrlc::set_handler(move || _ = signals.send(Message::End(Ok(()))))?;
-        if is_standard(&input) && io::stdin().is_terminal() {
+        if input::is_standard(&input) && io::stdin().is_terminal() {
             console.note("reading rows from the terminal; end with Ctrl-D");
         }
         std::thread::spawn(move || {
@@ -132,7 +131,7 @@ impl Watch {
             let rows = match messages.recv()? {
                 Message::Rows(rows) => rows,
                 Message::End(Ok(())) if !has_numbers && counts.rows + counts.skipped > 0 => {
-                    bail!("found no number to watch in {}", name(&self.input).display())
+                    bail!("found no number to watch in {}", input::name(&self.input).display())
                 }
                 Message::End(outcome) => return outcome,
                 Message::Columns(..) => bail!("the columns came twice"),
@@ -192,22 +191,14 @@ fn load(path: &Path) -> Result<Option<State>> {
     Ok(state)
 }
 
-fn name(input: &Path) -> &Path {
-    if is_standard(input) { Path::new("standard input") } else { input }
-}
-
 /// Sends the columns and then the rows. An input with no header takes `saved_names`.
 fn read(
-    input: &Path,
+    path: &Path,
     options: ReadOptions,
     saved_names: &[String],
     sender: &SyncSender<Message>,
 ) -> Result<()> {
-    let reader: Box<dyn Read> = match is_standard(input) {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(input).with_context(|| input.display().to_string())?),
-    };
-    let mut stream = RowStream::new(name(input), reader, options)?;
+    let mut stream = RowStream::new(input::name(path), input::open(path)?, options)?;
     stream.assume_names(saved_names);
     let send = |message| sender.send(message).is_ok();
     if !stream.names().is_empty()

@@ -1,5 +1,6 @@
 //! What the commands on tables share: reading one, getting its model, and writing it back.
 
+pub(crate) mod input;
 mod reading;
 mod report;
 
@@ -12,6 +13,7 @@ use crate::training::Effort;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
+use input::is_standard;
 use limpid_data::table::{Edits, Format, Sheet, Value};
 use limpid_store::{Durability, ModelFile, write_atomically};
 use limpid_tables::{Applied, Job, Model, Training};
@@ -169,10 +171,6 @@ pub(crate) fn in_table(sheet: &Sheet, error: limpid_tables::Error) -> anyhow::Er
 /// A network's result as a cell, without the digits that are only rounding.
 pub(crate) fn number(result: f32) -> Value<'static> {
     Value::Number((f64::from(result) * 1e5).round() / 1e5)
-}
-
-pub(crate) fn is_standard(path: &Path) -> bool {
-    path == Path::new("-")
 }
 
 /// Parses `--dims`.

@@ -1,6 +1,6 @@
 //! The flags that say how a table is read.
 
-use super::{is_standard, list};
+use super::{input, list};
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use limpid_data::table::{DecimalMark, Header, ReadOptions, Role, Sheet};
@@ -51,8 +51,8 @@ impl Dialect {
 
     pub(crate) fn read(&self, path: &Path) -> Result<Sheet> {
         let options = self.options();
-        Ok(match is_standard(path) {
-            true => Sheet::read("standard input", std::io::stdin().lock(), options)?,
+        Ok(match input::is_standard(path) {
+            true => Sheet::read(input::name(path), input::open(path)?, options)?,
             false => Sheet::open(path, options)?,
         })
     }
@@ -78,7 +78,11 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub(crate) fn read(&self, path: &Path) -> Result<Sheet> {
-        let mut sheet = self.dialect.read(path)?;
+        self.with_roles(self.dialect.read(path)?)
+    }
+
+    /// Gives the columns that the flags name their roles.
+    pub(crate) fn with_roles(&self, mut sheet: Sheet) -> Result<Sheet> {
         let mut given = HashMap::new();
         let flags = [
             (&self.numbers, Role::Number),

@@ -1,7 +1,8 @@
 //! Running the program in a folder of its own.
 
+use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 pub(crate) struct Folder(tempfile::TempDir);
 
@@ -37,6 +38,15 @@ impl Folder {
         let output = self.command(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         output
+    }
+
+    /// Runs a command with `input` in a pipe to its standard input.
+    pub(crate) fn pipe(&self, input: &str, arguments: &str) -> Output {
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.wait_with_output().unwrap()
     }
 
     /// Runs a command with `--json`, and returns its summary.

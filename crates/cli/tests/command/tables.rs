@@ -1,8 +1,6 @@
 //! `impute`, `score`, `encode`, `classify`, and `train` on a table.
 
 use crate::support::Folder;
-use std::io::Write;
-use std::process::Stdio;
 
 /// Parcels at ten cents a gram.
 fn parcels(rows: usize) -> String {
@@ -162,10 +160,8 @@ fn flags_override_how_columns_are_read() {
 #[test]
 fn tables_go_through_pipes_and_files_are_not_replaced() {
     let folder = with_parcels(3);
-    let mut command = folder.command("impute - --out - --quiet");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(b"a,b\n1,x\n,x\n3,\n").unwrap();
-    assert_eq!(child.wait_with_output().unwrap().stdout, b"a,b\n1,x\n2,x\n3,x\n");
+    let filled = folder.pipe("a,b\n1,x\n,x\n3,\n", "impute - --out -");
+    assert_eq!(filled.stdout, b"a,b\n1,x\n2,x\n3,x\n");
 
     assert!(folder.fail("impute t.csv --out t.csv --force").contains("is an input"));
     folder.write("old.csv", "kept");
@@ -173,4 +169,33 @@ fn tables_go_through_pipes_and_files_are_not_replaced() {
     assert!(folder.fail("score t.csv --json").contains("--out FILE"));
     assert!(folder.fail("train t.csv --noise gaussian:0.1 --out m").contains("for images"));
     assert_eq!((folder.read("t.csv"), folder.read("old.csv")), (parcels(3).into(), "kept".into()));
+}
+
+#[test]
+fn a_model_of_other_data_is_not_resumed_through_a_pipe() {
+    let folder = with_parcels(20);
+    for input in ["-", "/dev/stdin"].into_iter().filter(|&input| cfg!(unix) || input == "-") {
+        let flags = "--jobs encode --steps 5 --out m --resume";
+        let said = |rows| {
+            let output = folder.pipe(&parcels(rows), &format!("train {input} {flags}"));
+            (output.status.success(), String::from_utf8(output.stderr).unwrap())
+        };
+        assert!(matches!(said(20), (true, said) if said.contains("Saved m")));
+        assert!(matches!(said(21), (false, said) if said.contains("m is of other data")));
+        assert!(matches!(said(20), (true, said) if said.contains("already trained")));
+        assert!(outputs(&folder, &format!("train t.csv {flags}")).1.contains("already trained"));
+        std::fs::remove_file(folder.path("m")).unwrap();
+    }
+}
+
+#[test]
+fn an_array_with_two_axes_is_a_table_unless_it_is_called_an_image() {
+    let folder = with_parcels(40);
+    folder.run("encode t.csv --dims 24 --steps 5 --out x.npy");
+    let (_, said) = outputs(&folder, "train x.npy --steps 2 --out m");
+    assert!(said.contains("Taking x.npy for a table; if it is an image, give --image"), "{said}");
+    for (flags, kind) in [("", "tables"), ("--image", "images"), ("--arch unet:4x1", "images")] {
+        let summary = folder.json(&format!("train x.npy {flags} --steps 2 --out m --force"));
+        assert_eq!(summary["kind"], kind);
+    }
 }

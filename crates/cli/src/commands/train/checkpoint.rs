@@ -1,13 +1,13 @@
 //! The file from which a stopped training goes on.
 
+use super::checksum::Checksum;
 use crate::curve::Curve;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use limpid_runner::Snapshot;
 use limpid_store::StateFormat;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 pub(super) const FORMAT: StateFormat = StateFormat { kind: "checkpoint", version: 1 };
@@ -21,11 +21,11 @@ pub(super) struct Checkpoint {
 }
 
 /// What a training was given.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Origin {
     /// The flags that were set, by name.
     flags: BTreeMap<String, Value>,
-    /// A checksum of the files that were read.
+    /// A [`Checksum`] of all that was read. Saved files depend on its wording.
     data: String,
 }
 
@@ -35,23 +35,11 @@ pub(super) fn path_for(out: &Path) -> PathBuf {
 }
 
 impl Origin {
-    pub(super) fn new(flags: &impl Serialize, files: &[PathBuf]) -> Result<Self> {
+    pub(super) fn new(flags: &impl Serialize, data: &Checksum) -> Result<Self> {
         let mut flags: BTreeMap<String, Value> =
             serde_json::from_value(serde_json::to_value(flags)?)?;
         flags.retain(|_, value| !value.is_null() && *value != Value::Array(Vec::new()));
-        let (mut sum, mut bytes) = (crc32fast::Hasher::new(), 0);
-        // Standard input cannot be read again.
-        for path in files.iter().filter(|path| path.is_file()) {
-            let file = std::fs::File::open(path).with_context(|| path.display().to_string())?;
-            let mut reader = BufReader::with_capacity(1 << 16, file);
-            while let chunk @ [_, ..] = reader.fill_buf()? {
-                let len = chunk.len();
-                sum.update(chunk);
-                reader.consume(len);
-                bytes += len;
-            }
-        }
-        Ok(Self { flags, data: format!("{bytes} bytes, CRC-32 {:08x}", sum.finalize()) })
+        Ok(Self { flags, data: data.to_string() })
     }
 
     /// Refuses to go on from `path`, which `saved` describes, unless nothing has changed.

@@ -1,6 +1,7 @@
 //! `limpid train` on images.
 
 use super::Train;
+use super::checksum::Checksum;
 use crate::console::{Console, count};
 use crate::images::{self, Found, Partners, displayed};
 use crate::report::{Report, Showing};
@@ -19,6 +20,10 @@ use std::path::PathBuf;
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Images")]
 pub(super) struct Options {
+    /// Take a .npy file with two axes for an image. With no flag for images, it is a table
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    image: bool,
     /// The images are clean; learn to take off this noise: gaussian:S, clipped:S, poisson:PEAK,
     /// mask:P or salt-pepper:P, with S a share of the full range. With neither this nor --target,
     /// the images are noisy, and nothing else is needed
@@ -40,7 +45,8 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn are_given(&self) -> bool {
-        self.noise.is_some()
+        self.image
+            || self.noise.is_some()
             || self.target.is_some()
             || self.loss.is_some()
             || self.report.is_some()
@@ -102,7 +108,8 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     let from = format!("{} {how}", count(files.len() - loaded.failures.len(), "image file"));
     console.note(format_args!("Training {} on {from}", plan.spec));
     let (recipe, course) = (format!("{:?}", plan.settings.recipe), corpus.prepare(plan)?);
-    let model = train.train(console, &loaded.paths, |observer| {
+    let data = Checksum::of_files(&loaded.paths)?;
+    let model = train.train(console, &loaded.paths, &data, |observer| {
         let (model, summary) = course.learn(observer)?;
         Ok(model
             .to_file()?

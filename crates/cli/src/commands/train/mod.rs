@@ -1,6 +1,7 @@
 //! `limpid train`: what images and tables share.
 
 mod checkpoint;
+mod checksum;
 mod images;
 mod keeper;
 mod table;
@@ -11,6 +12,7 @@ use crate::output::{Overwrite, prepare_folder};
 use crate::training::{Effort, Tuning};
 use anyhow::{Result, anyhow, bail};
 use checkpoint::{Checkpoint, Origin};
+use checksum::Checksum;
 use clap::Args;
 use keeper::Keeper;
 use limpid_runner::Observer;
@@ -102,26 +104,27 @@ impl Train {
         guard.prepare(&self.out)
     }
 
-    /// Runs `job` under checkpoints, and saves the model that it gives. `read` is its data.
+    /// Runs `job` under checkpoints, and saves the model that it gives. It learns from the files
+    /// `read`, which hold `data`.
     fn train(
         &self,
         console: &Console,
         read: &[PathBuf],
+        data: &Checksum,
         job: impl Fn(&mut dyn Observer) -> Result<ModelFile>,
     ) -> Result<ModelFile> {
         let (start, path, origin) =
-            (Instant::now(), checkpoint::path_for(&self.out), Origin::new(self, read)?);
+            (Instant::now(), checkpoint::path_for(&self.out), Origin::new(self, data)?);
         if self.resume {
             limpid_store::remove_drafts([self.out.as_path(), &path]);
-            if let Some(model) = self.finished(&origin) {
+            if let Some(model) = self.finished(&origin, read)? {
                 _ = std::fs::remove_file(&path);
                 console.summary(
                     format_args!("{} is already trained", self.out.display()),
-                    json!({ "model": self.out.to_string_lossy() }),
+                    json!({ "model": self.out.to_string_lossy(), "kind": model.kind() }),
                 )?;
                 return Ok(model);
             }
-            self.overwrite.guard(read).check(&self.out)?;
         }
         let mut checkpoint =
             Checkpoint { origin: origin.clone(), runs: Vec::new(), curve: Curve::default() };
@@ -151,7 +154,9 @@ impl Train {
         drop(keeper);
         let (out, seconds) = (self.out.to_string_lossy(), start.elapsed().as_secs_f64());
         let (steps, loss) = (curve.steps as usize, curve.losses.last());
-        let summary = json!({ "model": out, "steps": steps, "loss": loss, "seconds": seconds });
+        let summary = json!({
+            "model": out, "kind": model.kind(), "steps": steps, "loss": loss, "seconds": seconds,
+        });
         let line = format!("Saved {out} after {} in {seconds:.1} s", count(steps, "step"));
         let job = if model.training().is_object() { model.training().clone() } else { json!({}) };
         let model = model.with_training(&Record { origin, diverged_after, job, curve })?;
@@ -163,10 +168,17 @@ impl Train {
         console.summary(line, summary).map(|()| model)
     }
 
-    /// The model at `--out`, if this very training made it.
-    fn finished(&self, origin: &Origin) -> Option<ModelFile> {
-        let model = ModelFile::load(&self.out).ok()?;
-        let record = Record::deserialize(model.training()).ok()?;
-        (record.origin == *origin && record.diverged_after.is_none()).then_some(model)
+    /// The model at `--out`, if this very training made it. Any other file there is refused, unless
+    /// it may be replaced.
+    fn finished(&self, origin: &Origin, read: &[PathBuf]) -> Result<Option<ModelFile>> {
+        let model = ModelFile::load(&self.out).ok();
+        let record = model.as_ref().and_then(|model| Record::deserialize(model.training()).ok());
+        let taken = self.overwrite.guard(read).check(&self.out);
+        let Some(record) = record else { return taken.map(|()| None) };
+        match (origin.check(&record.origin, &self.out), taken) {
+            (Ok(()), _) if record.diverged_after.is_none() => Ok(model),
+            (Err(difference), Err(taken)) => bail!("{difference}. {taken}"),
+            (_, taken) => taken.map(|()| None),
+        }
     }
 }

@@ -1,16 +1,21 @@
 //! `limpid train` on a table.
 
 use super::Train;
+use super::checksum::Checksum;
 use crate::console::{Console, count};
-use crate::tables::{self, Reading, describe_checks, describe_reading, find_column, in_table};
+use crate::tables::{
+    self, Reading, describe_checks, describe_reading, find_column, in_table, input,
+};
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use limpid_data::table::{ReadOptions, Sheet};
+use limpid_data::npy;
+use limpid_data::table::{Format, Sheet};
 use limpid_models::Spec;
 use limpid_runner::Recipe;
 use limpid_tables::{Job, Model, Training};
 use serde::Serialize;
 use serde_json::json;
+use std::path::Path;
 
 /// The flags that only a table takes.
 #[derive(Args, Default, PartialEq, Serialize)]
@@ -63,13 +68,25 @@ pub(super) fn is_meant(train: &Train) -> bool {
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     let is_text =
         [".csv", ".tsv", ".tab", ".txt", ".dat", ".data"].iter().any(|end| name.ends_with(end));
+    let is_for_images = train.inputs.len() > 1
+        || train.images.are_given()
+        || train.tuning.arch.as_ref().is_some_and(|arch| !matches!(arch, Spec::Dense(_)));
     // An array with three axes is a stack of images.
-    let may_be_array =
-        name.ends_with(".npy") && train.inputs.len() == 1 && !train.images.are_given();
+    let is_flat = || npy::axes(path).is_ok_and(|axes| axes.len() <= 2);
     train.table != TableOptions::default()
-        || tables::is_standard(path)
+        || input::is_standard(path)
         || is_text
-        || may_be_array && Sheet::open(path, ReadOptions::default()).is_ok()
+        || name.ends_with(".npy") && !is_for_images && is_flat()
+}
+
+/// The table, and its checksum. A pipe cannot be read again, so it is summed as it passes.
+fn read(path: &Path, reading: &Reading) -> Result<(Sheet, Checksum)> {
+    if !input::is_standard(path) && path.is_file() {
+        return Ok((reading.read(path)?, Checksum::of_files(&[path])?));
+    }
+    let (mut checksum, options) = (Checksum::default(), reading.dialect.options());
+    let sheet = Sheet::read(input::name(path), checksum.over(input::open(path)?), options)?;
+    Ok((reading.with_roles(sheet)?, checksum))
 }
 
 pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
@@ -78,7 +95,7 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     if inputs.len() > 1 {
         bail!("a model is trained on one table, but {} were given", inputs.len());
     } else if train.images.are_given() {
-        bail!("--noise, --target, --loss and --report are for images, not for a table");
+        bail!("--image, --noise, --target, --loss and --report are for images, not for a table");
     } else if jobs.contains(&Job::Classify) && options.label.is_none() {
         bail!("to classify, name the column to predict with --label");
     }
@@ -92,7 +109,12 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     let adjust = |recipe| tuning.recipe(recipe).unwrap_or(recipe);
     train.check_out(inputs.clone())?;
 
-    let sheet = options.reading.read(&inputs[0])?;
+    let (sheet, data) = read(&inputs[0], &options.reading)?;
+    let is_a_guess = *options == TableOptions::default() && !input::is_standard(&inputs[0]);
+    if is_a_guess && sheet.format() == Format::Npy && sheet.names().len() > 1 {
+        let path = sheet.path().display();
+        console.note(format_args!("Taking {path} for a table; if it is an image, give --image"));
+    }
     let label = options.label.as_ref().map(|name| find_column(&sheet, name)).transpose()?;
     describe_reading(&sheet, None, label, console)?;
     let unlabelled = label.map_or(0, |label| {
@@ -104,7 +126,7 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
             count(unlabelled, "row")
         ));
     }
-    let file = train.train(console, inputs, |observer| {
+    let file = train.train(console, inputs, &data, |observer| {
         let mut training = tables::training(&jobs, options.dims, effort).recipe(&adjust);
         training = hidden.into_iter().fold(training, Training::hidden);
         training = label.map(|at| &sheet.names()[at]).into_iter().fold(training, Training::label);
