@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::graph::{Axis, Graph, Setting, Value};
 use crate::layers::add_network;
+use crate::proto::Element;
 use limpid_images::{ImageModel, Scaling};
 
 /// The model's network for 1 or 3 `channels`, from `image` to `denoised`.
@@ -15,7 +16,7 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let colours = if channels == 1 { Axis::Free("channels") } else { Axis::Fixed(channels) };
     let axes = [Axis::Free("batch"), colours, Axis::Free("height"), Axis::Free("width")];
     let graph = &mut Graph::default();
-    let image = graph.input("image", &axes);
+    let image = graph.input("image", Element::Float, &axes);
     let (offset, unit) = scale(graph, model.scaling(), &image);
     let centred = graph.op("Sub", &[&image, &offset]);
     let scaled = graph.op("Div", &[&centred, &unit]);
@@ -42,7 +43,8 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let change = graph.op("Slice", &[&change, &origin, &shape]);
     let change = graph.op("Mul", &[&change, &unit]);
     let denoised = graph.op("Add", &[&image, &change]);
-    Ok(std::mem::take(graph).finish(&denoised, "denoised", &axes))
+    graph.output(&denoised, "denoised", Element::Float, &axes);
+    Ok(std::mem::take(graph).finish())
 }
 
 /// The triangle wave of `Taming::amplitude`, and its slopes.

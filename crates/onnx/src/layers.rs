@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::graph::{Axis, Graph, Setting, Value};
+use crate::proto::Element;
 use limpid_models::{Activation, Layer, Loss, Network, Role, Scale};
 
 /// The bare network, from `input` to `output`.
@@ -18,9 +19,10 @@ pub fn network(network: &Network) -> Result<Vec<u8>, Error> {
             .collect::<Vec<_>>()
     };
     let mut graph = Graph::default();
-    let input = graph.input("input", &axes(architecture.input().channels));
+    let input = graph.input("input", Element::Float, &axes(architecture.input().channels));
     let output = add_network(&mut graph, network, &input)?;
-    Ok(graph.finish(&output, "output", &axes(architecture.output().channels)))
+    graph.output(&output, "output", Element::Float, &axes(architecture.output().channels));
+    Ok(graph.finish())
 }
 
 pub(crate) fn add_network(

@@ -2,8 +2,14 @@
 
 use prost::Message;
 
-pub(crate) const FLOAT: i32 = 1;
-pub(crate) const INT64: i32 = 7;
+/// The type of a tensor's elements.
+#[derive(Clone, Copy)]
+pub(crate) enum Element {
+    Float = 1,
+    Int = 7,
+    Text = 8,
+    Double = 11,
+}
 
 #[derive(Message)]
 pub(crate) struct Model {
@@ -13,12 +19,24 @@ pub(crate) struct Model {
     pub producer_name: String,
     #[prost(message, required, tag = 7)]
     pub graph: Graph,
-    #[prost(message, required, tag = 8)]
-    pub opset_import: OperatorSet,
+    #[prost(message, repeated, tag = 8)]
+    pub opset_import: Vec<OperatorSet>,
+    #[prost(message, repeated, tag = 14)]
+    pub metadata_props: Vec<Entry>,
+}
+
+#[derive(Message)]
+pub(crate) struct Entry {
+    #[prost(string, tag = 1)]
+    pub key: String,
+    #[prost(string, tag = 2)]
+    pub value: String,
 }
 
 #[derive(Message)]
 pub(crate) struct OperatorSet {
+    #[prost(string, tag = 1)]
+    pub domain: String,
     #[prost(int64, tag = 2)]
     pub version: i64,
 }
@@ -47,6 +65,8 @@ pub(crate) struct Node {
     pub op_type: String,
     #[prost(message, repeated, tag = 5)]
     pub attribute: Vec<Attribute>,
+    #[prost(string, tag = 7)]
+    pub domain: String,
 }
 
 #[derive(Message)]
@@ -57,7 +77,9 @@ pub(crate) struct Attribute {
     pub int: Option<i64>,
     #[prost(int64, repeated, tag = 8)]
     pub ints: Vec<i64>,
-    /// 2 for `int`, and 7 for `ints`.
+    #[prost(string, repeated, tag = 9)]
+    pub strings: Vec<String>,
+    /// 2 for `int`, 7 for `ints`, and 8 for `strings`.
     #[prost(int32, tag = 20)]
     pub kind: i32,
 }
@@ -74,6 +96,8 @@ pub(crate) struct Tensor {
     pub int64_data: Vec<i64>,
     #[prost(string, tag = 8)]
     pub name: String,
+    #[prost(double, repeated, tag = 10)]
+    pub double_data: Vec<f64>,
 }
 
 #[derive(Message)]

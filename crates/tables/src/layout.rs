@@ -1,5 +1,6 @@
 //! Where each column stands among a network's inputs and outputs.
 
+use crate::blueprint::Input;
 use crate::grid::Grid;
 use crate::schema::{Column, Encoding};
 use limpid_models::MixedLoss;
@@ -120,10 +121,43 @@ impl Layout {
         for (column, field) in columns.iter().zip(&self.fields) {
             let Encoding::Category(levels) = &column.encoding else { continue };
             for (level, share) in levels.shares().into_iter().enumerate() {
-                priors[(field.outputs.start + level).min(field.outputs.end - 1)] += share;
+                priors[field.output(level)] += share;
             }
         }
         priors
+    }
+
+    /// What [`write_inputs`](Self::write_inputs) does for each input.
+    pub(crate) fn blueprint(&self) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        for (column, field) in self.fields.iter().enumerate() {
+            let line = |offset, slope, bounds| Input {
+                column,
+                offset,
+                slope,
+                bounds,
+                cells: f32::MIN..f32::MAX,
+                otherwise: 0.0,
+            };
+            match &field.form {
+                Form::Number { limits, ramps } => {
+                    inputs.push(line(0.0, 1.0, *limits));
+                    inputs.extend(ramps.iter().map(|ramp| {
+                        line(ramp.middle, ramp.slope * RAMP_HEIGHT, [-RAMP_HEIGHT, RAMP_HEIGHT])
+                    }));
+                    let flag = Input { otherwise: 1.0, ..line(0.0, 0.0, [0.0; 2]) };
+                    inputs.resize(field.inputs.end, flag);
+                }
+                Form::Category { levels } => {
+                    let ends = (1..field.inputs.len()).chain([*levels]);
+                    inputs.extend(ends.enumerate().map(|(slot, end)| Input {
+                        cells: slot as f32..end as f32,
+                        ..line(0.0, 0.0, [1.0; 2])
+                    }));
+                }
+            }
+        }
+        inputs
     }
 
     /// Writes a row's inputs. `cell` gives each column's, or NaN to hide it.
@@ -162,8 +196,13 @@ impl Field {
         self.outputs.len() - usize::from(shared)
     }
 
+    /// The output of a category's level.
+    pub(crate) fn output(&self, level: usize) -> usize {
+        (self.outputs.start + level).min(self.outputs.end - 1)
+    }
+
     /// The slot of a category's cell, unless that is a gap or a level that never occurred.
-    pub(crate) fn slot(&self, cell: f32) -> Option<usize> {
+    fn slot(&self, cell: f32) -> Option<usize> {
         let Form::Category { levels } = self.form else { return None };
         (cell < levels as f32).then(|| (cell as usize).min(self.outputs.len() - 1))
     }

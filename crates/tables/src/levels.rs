@@ -30,6 +30,10 @@ impl Levels {
         &self.0[level].0
     }
 
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|level| level.0.as_str()).collect()
+    }
+
     /// The level of each of `names`, if it occurred.
     pub(crate) fn find(&self, names: &[String]) -> Vec<Option<usize>> {
         let known: HashMap<_, _> = self.0.iter().map(|level| &level.0).zip(0..).collect();

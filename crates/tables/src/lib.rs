@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod blueprint;
 mod cholesky;
 mod error;
 mod grid;

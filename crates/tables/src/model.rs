@@ -1,5 +1,6 @@
 //! A trained model of a table: its columns, and networks for some jobs.
 
+use crate::blueprint::Blueprint;
 use crate::grid::Grid;
 use crate::jobs::{Classifier, Encoder, Imputer, Labels, Scorer, Study};
 use crate::predict::Ensemble;
@@ -99,6 +100,17 @@ impl Model {
                 classifier.check.as_slice()
             }
             _ => &[],
+        }
+    }
+
+    /// Its arithmetic as plain numbers, for exporting.
+    pub fn blueprint(&self) -> Blueprint<'_> {
+        let Parts { columns, score, encode, classify, .. } = &self.0;
+        Blueprint {
+            columns: columns.iter().map(Column::blueprint).collect(),
+            score: score.as_ref().map(|part| part.blueprint(columns)),
+            encode: encode.as_ref().map(|part| part.ensemble.blueprint(columns)),
+            classify: classify.as_ref().map(|part| part.blueprint(columns)),
         }
     }
 

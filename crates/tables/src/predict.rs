@@ -1,5 +1,6 @@
 //! Running networks over many rows, in bounded memory.
 
+use crate::blueprint::Networks;
 use crate::grid::Grid;
 use crate::layout::{Detail, Layout};
 use crate::schema::Column;
@@ -30,6 +31,10 @@ impl Ensemble {
     pub(crate) fn gives_cells(&self, columns: &[Column]) -> bool {
         let loss = self.architecture(columns).and_then(Architecture::mixed_loss);
         loss.is_some_and(|loss| *loss == Layout::new(columns, &self.detail).loss)
+    }
+
+    pub(crate) fn blueprint(&self, columns: &[Column]) -> Networks<'_> {
+        Networks { inputs: Layout::new(columns, &self.detail).blueprint(), members: &self.networks }
     }
 
     /// Maps each row's outputs, with no cell hidden, through `finish`.
@@ -120,7 +125,7 @@ impl Predictor<'_> {
     }
 
     /// Each column's group. Neighbours, which tend to be alike, fall in different ones.
-    fn groups(&self, view: View, member: usize) -> Vec<usize> {
+    pub(crate) fn groups(&self, view: View, member: usize) -> Vec<usize> {
         let (View::Others(groups), width) = (view, self.layout.fields.len()) else {
             return Vec::new();
         };

@@ -1,11 +1,10 @@
 //! How a column of numbers is scaled, and what a plausible value of it is.
 
+use crate::blueprint::Column;
 use serde::{Deserialize, Serialize};
 
 /// The most values that are sorted to find the quantiles.
 const SAMPLE: usize = 1 << 16;
-/// Scaled values stop here, so that their squares and sums stay finite.
-const FARTHEST: f64 = 1e12;
 
 /// A column's centre and spread, which gross outliers do not move.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,7 +50,11 @@ impl Scale {
     /// The distance from the centre, in spreads. NaN for a value that is not finite.
     pub(crate) fn scale(&self, value: f64) -> f32 {
         let distance = (value / 2.0 - self.centre / 2.0) / self.spread * 2.0;
-        if value.is_finite() { distance.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN }
+        if value.is_finite() {
+            distance.clamp(-Column::FARTHEST, Column::FARTHEST) as f32
+        } else {
+            f32::NAN
+        }
     }
 
     /// The plausible value nearest to `scaled`: in range, and no finer than the column's own.
@@ -66,6 +69,11 @@ impl Scale {
     /// The scaled range.
     pub(crate) fn limits(&self) -> [f32; 2] {
         self.range.map(|end| self.scale(end))
+    }
+
+    /// The value that is scaled to 0.
+    pub(crate) fn centre(&self) -> f64 {
+        self.centre
     }
 
     /// The length of one scaled unit.

@@ -1,9 +1,9 @@
 //! The columns that a model knows, and how a sheet's are turned into a grid.
 
-use crate::Error;
 use crate::grid::Grid;
 use crate::levels::Levels;
 use crate::scale::Scale;
+use crate::{Error, blueprint};
 use limpid_data::table::{Categories, Kind, Sheet};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -37,6 +37,18 @@ pub struct Unseen {
 impl Column {
     pub(crate) fn is_number(&self) -> bool {
         matches!(self.encoding, Encoding::Number(_))
+    }
+
+    pub(crate) fn blueprint(&self) -> blueprint::Column<'_> {
+        let name = &self.name;
+        match &self.encoding {
+            Encoding::Number(scale) => {
+                blueprint::Column::Number { name, centre: scale.centre(), spread: scale.spread() }
+            }
+            Encoding::Category(levels) => {
+                blueprint::Column::Category { name, levels: levels.names() }
+            }
+        }
     }
 
     pub(crate) fn is_sound(&self) -> bool {

@@ -199,3 +199,18 @@ fn an_array_with_two_axes_is_a_table_unless_it_is_called_an_image() {
         assert_eq!(summary["kind"], kind);
     }
 }
+
+/// `.ci/export.py` runs the graphs.
+#[test]
+fn export_says_which_jobs_the_graph_does() {
+    let folder = with_parcels(20);
+    folder.run("train t.csv --steps 2 --out m");
+    let (_, said) = outputs(&folder, "export m --out m.onnx");
+    assert!(
+        said.contains("impute has no ONNX form") && said.contains("for score, encode"),
+        "{said}"
+    );
+    assert!(folder.fail("export m --out n.onnx --network grey").contains("for images"));
+    folder.run("train t.csv --steps 2 --jobs impute --out m --force");
+    assert!(folder.fail("export m --out n.onnx").contains("only imputes"));
+}

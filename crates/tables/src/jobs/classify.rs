@@ -2,6 +2,7 @@
 
 use super::folds::{self, Folds};
 use super::{Check, Job, Study, largest};
+use crate::blueprint::Classify;
 use crate::grid::Grid;
 use crate::lesson::{Corruption, Goal, Lesson};
 use crate::levels::Levels;
@@ -96,6 +97,11 @@ impl Classifier {
             (self.classes.name(class), sharpened(chances, class, self.sharpness))
         })?;
         Ok(Classes { label: &self.label, rows })
+    }
+
+    pub(crate) fn blueprint(&self, columns: &[Column]) -> Classify<'_> {
+        let (networks, classes) = (self.ensemble.blueprint(columns), self.classes.names());
+        Classify { networks, classes, power: self.sharpness }
     }
 }
 

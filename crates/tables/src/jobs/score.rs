@@ -4,6 +4,7 @@
 //! the rows that it finds most ordinary, and picks those anew as it improves.
 
 use super::{Job, Study};
+use crate::blueprint::Score;
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::lesson::{Corruption, Goal, Lesson};
@@ -71,24 +72,46 @@ impl Scorer {
     ) -> Result<Scores<'a>, Error> {
         let layout = Layout::new(columns, &self.ensemble.detail);
         let (gauge, rows) = (Gauge::new(columns, &layout), (0..grid.rows()).collect::<Vec<_>>());
-        // Where most rows are alike the median is nothing, and no unit.
-        let unit = self.median.max(0.02 * columns.len() as f32);
         let verdict = |row, outputs: &[f32]| {
             let cells = gauge.surprises(&gauge.misses(grid.row(row), outputs), &self.spreads);
-            let score = (total(&cells, &self.usual) / unit).sqrt();
+            let score = (total(&cells, &self.usual) / self.unit()).sqrt();
             (score, if score > 1.0 { reasons(&cells, &self.usual) } else { [None; REASONS] })
         };
         let predictor = Predictor { layout: &layout, networks: &self.ensemble.networks };
         let (scores, reasons) =
-            predictor.map(grid, &rows, view(grid), verdict)?.into_iter().unzip();
+            predictor.map(grid, &rows, view(columns), verdict)?.into_iter().unzip();
         Ok(Scores { columns, scores, reasons })
+    }
+
+    /// Where most rows are alike the median is nothing, and no unit.
+    fn unit(&self) -> f32 {
+        self.median.max(0.02 * self.usual.len() as f32)
+    }
+
+    pub(crate) fn blueprint(&self, columns: &[Column]) -> Score<'_> {
+        let (layout, networks) =
+            (&Layout::new(columns, &self.ensemble.detail), &self.ensemble.networks);
+        let groups = |member| Predictor { layout, networks }.groups(view(columns), member);
+        let mut outputs = vec![0; layout.outputs()];
+        layout
+            .fields
+            .iter()
+            .zip(0..)
+            .for_each(|(field, at)| outputs[field.outputs.clone()].fill(at));
+        Score {
+            networks: self.ensemble.blueprint(columns),
+            groups: (0..networks.len()).map(groups).collect(),
+            outputs,
+            surprises: Gauge::new(columns, layout).blueprint(&self.spreads, &self.usual),
+            unit: self.unit(),
+        }
     }
 }
 
 /// A quarter of the cells are hidden at a time, so that odd ones cannot vouch for each other.
 /// Among few columns, each may be the only clue to another.
-fn view(grid: &Grid) -> View {
-    View::Others(if grid.width() <= 8 { grid.width() } else { 4 })
+fn view(columns: &[Column]) -> View {
+    View::Others(if columns.len() <= 8 { columns.len() } else { 4 })
 }
 
 fn total(surprises: &[f32], usual: &[f32]) -> f32 {
@@ -124,7 +147,7 @@ impl Survey {
     ) -> Result<Self, limpid_models::Error> {
         let gauge = Gauge::new(columns, predictor.layout);
         let misses = predictor
-            .map(grid, rows, view(grid), |row, outputs| gauge.misses(grid.row(row), outputs))?;
+            .map(grid, rows, view(columns), |row, outputs| gauge.misses(grid.row(row), outputs))?;
         let spreads = Spreads::of(&misses);
         let cells: Vec<_> =
             misses.into_iter().map(|misses| gauge.surprises(&misses, &spreads)).collect();
