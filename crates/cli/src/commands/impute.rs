@@ -24,14 +24,13 @@ pub(crate) struct Impute {
 
 impl Impute {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let mut work = self.origin.start(&self.files, Job::Impute, None, console)?;
-        // A model rounds as its own table did.
-        if self.origin.model.is_some() {
-            (0..work.sheet.names().len()).for_each(|column| work.sheet.keep_fractions(column));
-        }
+        let work = self.origin.start(&self.files, Job::Impute, None, console)?;
         let (rows, mut summary) = work.apply(console)?;
         let filled = rows.impute()?;
-        let edits = Edits::new().replace(|row, column| filled.get(row, column));
+        // A saved model rounds as its own table did.
+        let edits = Edits::new()
+            .keep_fractions(self.origin.model.is_some())
+            .replace(|row, column| filled.get(row, column));
         self.files.write(&work.sheet, &edits)?;
         summary["held_out"] = describe_checks(&work.model, Job::Impute, console);
         summary["filled"] = filled.count().into();

@@ -19,6 +19,7 @@ type Fill<'a> = Box<dyn Fn(usize) -> Value<'a> + Sync + 'a>;
 pub struct Edits<'a> {
     pub(super) kept: Option<Vec<usize>>,
     pub(super) replace: Option<Replace<'a>>,
+    pub(super) keeps_fractions: bool,
     pub(super) added: Vec<(String, Fill<'a>)>,
 }
 
@@ -32,6 +33,13 @@ impl<'a> Edits<'a> {
     #[must_use]
     pub fn replace(self, value: impl Fn(usize, usize) -> Option<Value<'a>> + Sync + 'a) -> Self {
         Self { replace: Some(Box::new(value)), ..self }
+    }
+
+    /// Writes replaced numbers as they are given, and not rounded like the others of their column.
+    /// A few rows may be coarser than the table that their new values come from.
+    #[must_use]
+    pub fn keep_fractions(self, keep: bool) -> Self {
+        Self { keeps_fractions: keep, ..self }
     }
 
     /// Adds a last column, with `value(row)` in each row. A name that is taken gets a number, as

@@ -1,6 +1,6 @@
 //! What each column is.
 
-use super::sheet::Store;
+use super::store::Store;
 use super::style::{Doubt, Style};
 use super::survey::Tally;
 use super::{header, number, words};

@@ -3,7 +3,8 @@
 use super::grid::Grid;
 use super::number::{self, DecimalMark, Numeral};
 use super::record::{self, BLANKS, Cells};
-use super::sheet::{Store, read_file};
+use super::sheet::read_file;
+use super::store::Store;
 use super::style::Doubt;
 use super::{Header, Sheet, layout, source, words};
 use crate::error::in_file;

@@ -32,6 +32,7 @@ mod number;
 mod record;
 mod sheet;
 mod source;
+mod store;
 mod stream;
 mod style;
 mod survey;

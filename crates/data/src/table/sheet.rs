@@ -6,6 +6,7 @@ use super::header::{self, Header};
 use super::kind::{self, Kind, Role, Unused, Verdict};
 use super::number::{self, DecimalMark};
 use super::source::{self, Format};
+use super::store::Store;
 use super::style::{self, Doubt, Style};
 use super::survey::{self, Tally};
 use super::words::{self, Gaps};
@@ -179,13 +180,19 @@ impl Sheet {
         };
     }
 
-    /// Has numbers written into a column as they are given, and not rounded like its own. A few
-    /// rows may be coarser than the table that their new values come from.
+    /// Does for one column, in every later write, what [`Edits::keep_fractions`](super::Edits::keep_fractions)
+    /// does for all.
     pub fn keep_fractions(&mut self, column: usize) {
-        let style = &mut self.columns[column].style;
+        self.columns[column].style = self.unrounded(column);
+    }
+
+    /// A column's style without its rounding, unless its type of number needs that.
+    pub(super) fn unrounded(&self, column: usize) -> Style {
+        let mut style = self.columns[column].style;
         if !matches!(&self.store, Store::Array(array) if !array.element.holds_results()) {
             (style.whole, style.decimals) = (false, u16::MAX);
         }
+        style
     }
 
     /// A column as finite numbers, with NaN for a gap. It fails if any cell is neither.
@@ -238,45 +245,4 @@ pub(super) fn describe(column: usize, name: &str) -> String {
 pub(super) fn read_file(path: &Path) -> Result<(Vec<u8>, Format), Problem> {
     let file = File::open(path)?;
     source::read_all(&file, file.metadata()?.len())
-}
-
-/// The cells, as the file had them.
-pub(super) enum Store {
-    Text(Grid),
-    Array(Array),
-}
-
-impl Store {
-    pub(super) fn rows(&self) -> usize {
-        match self {
-            Self::Text(grid) => grid.starts.len().saturating_sub(grid.head()),
-            Self::Array(array) => array.rows,
-        }
-    }
-
-    pub(super) fn width(&self) -> usize {
-        match self {
-            Self::Text(grid) => grid.layout.width,
-            Self::Array(array) => array.columns,
-        }
-    }
-
-    pub(super) fn has_header(&self) -> bool {
-        matches!(self, Self::Text(grid) if grid.layout.has_header)
-    }
-
-    pub(super) fn separator(&self) -> u8 {
-        match self {
-            Self::Text(grid) => grid.layout.separator,
-            Self::Array(_) => b',',
-        }
-    }
-
-    #[inline]
-    pub(super) fn cell(&self, row: usize, column: usize) -> Cow<'_, str> {
-        match self {
-            Self::Text(grid) => grid.record(row + grid.head()).get(column),
-            Self::Array(array) => Cow::Owned(array.text(row, column)),
-        }
-    }
 }

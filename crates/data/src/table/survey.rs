@@ -1,7 +1,7 @@
 //! One pass over all cells, which counts what each column holds.
 
 use super::number::{self, Clue, DecimalMark, Numeral, Unit};
-use super::sheet::Store;
+use super::store::Store;
 use super::words::Gaps;
 use rayon::prelude::*;
 

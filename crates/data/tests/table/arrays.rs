@@ -52,3 +52,23 @@ fn a_wrong_array_is_refused() {
         "row 1: column 1: `inf`",
     );
 }
+
+#[test]
+fn every_type_is_kept_and_takes_the_nearest_number_it_has() {
+    for (name, size, nearest) in [
+        ("|b1", 1, "0\n1\n"),
+        ("|u1", 1, "0\n255\n"),
+        ("|i1", 1, "-3\n127\n"),
+        (">u2", 2, "0\n300\n"),
+        (">i4", 4, "-3\n300\n"),
+        ("<u8", 8, "0\n300\n"),
+        (">f2", 2, "-3.0\n300.0\n"),
+        ("<f4", 4, "-2.75\n300.25\n"),
+    ] {
+        let read = sheet(npy(name, "False", "(2,)", &vec![0; 2 * size]));
+        let edits = Edits::new().replace(|row, _| Some(Value::Number([-2.75, 300.25][row])));
+        let written = written_as(&read, Format::Npy, &edits.keep_fractions(true));
+        assert_eq!(NpyFile::new(&written[..]).unwrap().dtype().descr(), format!("'{name}'"));
+        assert_eq!(written_as(&sheet(written), Format::Text, &Edits::new()), nearest.as_bytes());
+    }
+}

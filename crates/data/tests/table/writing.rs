@@ -107,3 +107,15 @@ fn a_long_table_keeps_its_order() {
     let out = written_as(&sheet(rows(&|_| String::new())), Format::Gzip, &edits);
     assert!(plain(out) == rows(&|row| format!(",{row}")).as_bytes());
 }
+
+#[test]
+fn fractions_are_kept_on_request() {
+    let edits = || Edits::new().replace(|row, _| (row == 1).then_some(Value::Number(2.25)));
+    let mut read = sheet("a,b\n1,1\n2,2\n");
+    assert_eq!(
+        written_as(&read, Format::Text, &edits().keep_fractions(true)),
+        b"a,b\n1,1\n2.25,2.25\n"
+    );
+    read.keep_fractions(1);
+    assert_eq!(written_as(&read, Format::Text, &edits()), b"a,b\n1,1\n2,2.25\n");
+}

@@ -2,7 +2,7 @@
 
 use crate::array::Element;
 use crate::npy;
-use crate::table::sheet::Store;
+use crate::table::store::Store;
 use crate::table::{Edits, Sheet, Value, number, words};
 use std::io::{self, Write};
 
@@ -40,9 +40,8 @@ pub(super) fn write(sheet: &Sheet, edits: &Edits, out: &mut dyn Write) -> io::Re
         for row in rows {
             for &column in &kept {
                 match (edits.replacement(row, column), same_type) {
-                    (Some(value), _) => {
-                        element.put(sheet.columns[column].style.round(numeric(value)?), &mut bytes)
-                    }
+                    (Some(value), _) => element
+                        .put(super::style(sheet, edits, column).round(numeric(value)?), &mut bytes),
                     (None, Some(array)) => bytes.extend_from_slice(array.raw(row, column)),
                     (None, None) => {
                         element.put(sheet.number(row, column).unwrap_or(f64::NAN), &mut bytes)

@@ -3,6 +3,7 @@
 mod array;
 mod text;
 
+use super::style::Style;
 use super::{Edits, Format, Sheet};
 use flate2::{Compression, write::GzEncoder};
 use rayon::prelude::*;
@@ -46,6 +47,11 @@ fn in_blocks(
         blocks.collect::<Vec<_>>().into_iter().try_for_each(|block| out.write_all(&block?))?;
     }
     Ok(())
+}
+
+/// How a column's replaced numbers are written.
+fn style(sheet: &Sheet, edits: &Edits, column: usize) -> Style {
+    if edits.keeps_fractions { sheet.unrounded(column) } else { sheet.columns[column].style }
 }
 
 /// The columns of the file that are written.

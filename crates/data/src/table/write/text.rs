@@ -2,7 +2,7 @@
 
 use crate::table::grid::Grid;
 use crate::table::record::{BLANKS, Cells, is_break};
-use crate::table::sheet::Store;
+use crate::table::store::Store;
 use crate::table::style::Style;
 use crate::table::{Edits, Sheet, Value, header, layout, number, words};
 use encoding_rs::{UTF_16BE, UTF_16LE};
@@ -175,8 +175,10 @@ impl Writer<'_, '_> {
                 return out.push_str(grid.record(rows[at] + grid.head()).raw(column).trim());
             }
         }
-        let own = &self.sheet.columns[column];
-        let style = if own.tally.numbers() > 0 { own.style } else { Style::free(self.sheet.mark) };
+        let style = match self.sheet.columns[column].tally.numbers() {
+            0 => Style::free(self.sheet.mark),
+            _ => super::style(self.sheet, self.edits, column),
+        };
         self.value(value, &style, out);
     }
 
