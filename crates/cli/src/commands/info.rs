@@ -1,15 +1,13 @@
 //! `limpid info`.
 
 use crate::console::Console;
+use crate::tables::LONGEST_LIST;
 use anyhow::Result;
 use clap::Args;
 use limpid_store::ModelFile;
 use serde_json::{Map, Value, json};
 use std::io::{self, Write};
 use std::path::PathBuf;
-
-/// A longer list is cut short for people. `--json` gives all of it.
-const LONGEST_LIST: usize = 40;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  limpid info photos.safetensors")]

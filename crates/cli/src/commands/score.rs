@@ -7,7 +7,6 @@ use clap::Args;
 use limpid_data::table::{Edits, Format, Value};
 use limpid_tables::Job;
 use serde_json::json;
-use std::collections::HashMap;
 
 /// The oddest rows are also named in the summary.
 const NAMED_ROWS: usize = 5;
@@ -35,14 +34,11 @@ impl Score {
         drop(rows);
         let reasons = |row| scores.reasons(row).collect::<Vec<_>>();
 
-        // Many rows have the same reasons, and so share a text.
-        let mut texts = HashMap::new();
+        let texts: Vec<_>;
         let mut edits = Edits::new().add("anomaly_score", |row| number(scores.all()[row]));
         if self.files.format(sheet) != Format::Npy {
-            for row in 0..sheet.rows() {
-                texts.entry(reasons(row)).or_insert_with_key(|names| names.join(" | "));
-            }
-            edits = edits.add("anomaly_columns", |row| Value::Text(&texts[&reasons(row)]));
+            texts = (0..sheet.rows()).map(|row| reasons(row).join(" | ")).collect();
+            edits = edits.add("anomaly_columns", |row| Value::Text(&texts[row]));
         }
         self.files.write(sheet, &edits)?;
 

@@ -1,6 +1,6 @@
 //! The loss curve, as inline SVG.
 
-use super::page::Figure;
+use super::Figure;
 use crate::curve::Curve;
 use std::fmt;
 

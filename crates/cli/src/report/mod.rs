@@ -1,8 +1,11 @@
 //! What became of each image, for `--report` and `--json`.
 
 mod chart;
+mod figure;
 mod page;
 mod views;
+
+pub(crate) use figure::Figure;
 
 use crate::curve::Curve;
 use anyhow::{Result, ensure};

@@ -2,7 +2,7 @@
 
 use super::chart::Chart;
 use super::views::Views;
-use super::{Entry, Report};
+use super::{Entry, Figure, Report};
 use crate::console::count;
 use html_escape::encode_safe;
 use std::fmt::{self, Display, Formatter};
@@ -10,19 +10,6 @@ use std::fmt::{self, Display, Formatter};
 const MOST_ROWS: usize = 1000;
 
 pub(super) struct Html<'a>(pub &'a Report);
-
-/// A number to three significant digits, on any scale.
-pub(super) struct Figure(pub f64);
-
-impl Display for Figure {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self.0.abs() {
-            0.0 => write!(f, "0"),
-            size @ 1e-3..1e7 => write!(f, "{:.*}", (2.0 - size.log10().floor()) as usize, self.0),
-            _ => write!(f, "{:.2e}", self.0),
-        }
-    }
-}
 
 impl Display for Html<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {

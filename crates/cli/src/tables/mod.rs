@@ -1,36 +1,24 @@
-//! What the commands on tables share: reading one, getting its model, and writing it back.
+//! What the commands on tables share: a table, and a model for it.
 
+mod files;
 pub(crate) mod input;
 mod reading;
 mod report;
 
+pub(crate) use files::Files;
 pub(crate) use reading::{Dialect, Reading, find_column};
-pub(crate) use report::{describe_checks, describe_reading, list};
+pub(crate) use report::{LONGEST_LIST, describe_checks, describe_reading, list};
 
 use crate::console::Console;
-use crate::output::Overwrite;
 use crate::training::Effort;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use input::is_standard;
-use limpid_data::table::{Edits, Format, Sheet, Value};
-use limpid_store::{Durability, ModelFile, write_atomically};
+use limpid_data::table::{Sheet, Value};
+use limpid_store::ModelFile;
 use limpid_tables::{Applied, Job, Model, Training};
 use serde_json::json;
 use std::path::{Path, PathBuf};
-
-/// A table in, and a table out.
-#[derive(Args)]
-pub(crate) struct Files {
-    /// A CSV, TSV or .npy file, gzipped or not, or - for standard input
-    pub table: PathBuf,
-    /// The table to write, or - for standard output
-    #[arg(long, short, value_name = "FILE", default_value = "-")]
-    out: PathBuf,
-    #[command(flatten)]
-    overwrite: Overwrite,
-}
 
 /// Where a command's model comes from.
 #[derive(Args)]
@@ -109,48 +97,6 @@ impl Work {
         let mut summary = self.summary.clone();
         summary["unseen"] = json!(applied.unseen());
         Ok((applied, summary))
-    }
-}
-
-impl Files {
-    /// Refuses, before any work is done, an output that cannot be written.
-    fn prepare(&self, model: Option<&Path>, console: &Console) -> Result<()> {
-        if !is_standard(&self.out) {
-            self.overwrite.guard(model.into_iter().chain([self.table.as_path()])).prepare(&self.out)
-        } else if console.json {
-            bail!("--json and the table cannot both go to standard output; give --out FILE")
-        } else {
-            Ok(())
-        }
-    }
-
-    /// The format of the output. A pipe gets text, unless it was given an array.
-    pub(crate) fn format(&self, sheet: &Sheet) -> Format {
-        match sheet.format() {
-            Format::Npy if is_standard(&self.out) && is_standard(&self.table) => Format::Npy,
-            _ => Format::of_path(&self.out),
-        }
-    }
-
-    /// Writes `sheet` with `edits`. A file appears whole or not at all.
-    pub(crate) fn write(&self, sheet: &Sheet, edits: &Edits) -> Result<()> {
-        let format = self.format(sheet);
-        if is_standard(&self.out) {
-            Ok(sheet.write(std::io::stdout().lock(), format, edits)?)
-        } else {
-            Ok(write_atomically(&self.out, Durability::Process, |out| {
-                sheet.write(out, format, edits)
-            })?)
-        }
-    }
-
-    /// The output, as messages call it.
-    pub(crate) fn destination(&self) -> String {
-        if is_standard(&self.out) {
-            "standard output".into()
-        } else {
-            self.out.display().to_string()
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Telling the user how a table was read, and how good its model is.
 
 use crate::console::{Console, count};
+use crate::report::Figure;
 use anyhow::{Result, anyhow};
 use limpid_data::table::{Kind, Role, Sheet, Unused};
 use limpid_tables::{Check, Job, Model, Unseen};
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
 /// A longer list is cut short for people. `--json` gives all of it.
-const LONGEST_LIST: usize = 40;
+pub(crate) const LONGEST_LIST: usize = 40;
 
 /// Some of `names`, with commas between. Control characters do not reach the terminal.
 pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
@@ -92,7 +93,7 @@ pub(crate) fn describe_checks(model: &Model, job: Job, console: &Console) -> Val
                 percent[0], percent[1]
             )
         } else {
-            format!("  {name}: off by {}; by the column mean {}", brief(*error), brief(*baseline))
+            format!("  {name}: off by {}; by the column mean {}", Figure(*error), Figure(*baseline))
         }
     };
     // A constant column has no error to improve on, and the ratio of a few errors means little.
@@ -113,13 +114,4 @@ pub(crate) fn describe_checks(model: &Model, job: Job, console: &Console) -> Val
         console.note(format_args!("  and {} more; --json has all", checks.len() - LONGEST_LIST));
     }
     json!({ "cells": cells, "relative_error": relative, "columns": checks })
-}
-
-/// A number that is not negative, to three digits or so.
-fn brief(number: f64) -> String {
-    match number {
-        0.0 => "0".into(),
-        1e-4..1e9 => format!("{number:.*}", (2.0 - number.log10().floor()) as usize),
-        _ => format!("{number:.2e}"),
-    }
 }

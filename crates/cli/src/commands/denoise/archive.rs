@@ -84,9 +84,8 @@ impl Archive<'_> {
             None => Vec::new(),
         };
         let out = self.out.join(&file.name);
-        if file.name.components().count() > 1 {
-            crate::output::prepare_folder(out.parent().unwrap_or(self.out))?;
-        }
+        let folder = out.parent().unwrap_or(self.out);
+        std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         write_atomically(&out, Durability::Process, |out| {
             // Encoding again would change a JPEG.
             if treatments.iter().all(|&treatment| treatment == Treatment::Unchanged) {
