@@ -85,3 +85,11 @@ fn a_closed_pipe_ends_quietly() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+/// It could not be read again for its checksum.
+#[cfg(unix)]
+#[test]
+fn an_image_from_a_pipe_is_refused() {
+    let said = Folder::new().pipe("", "train /dev/stdin --out m").stderr;
+    assert!(String::from_utf8(said).unwrap().contains("an image must be a file"));
+}

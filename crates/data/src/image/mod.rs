@@ -59,7 +59,14 @@ impl ImageFile {
     pub fn read(path: &Path) -> Result<Self, Error> {
         in_file(path, || {
             let file = File::open(path)?;
-            let allowance = Allowance::new(file.metadata()?.len());
+            let metadata = file.metadata()?;
+            // Its length is what keeps a false header from being believed.
+            if !metadata.is_file() {
+                return Err(Problem::Format(
+                    "an image must be a file, not a pipe or folder".into(),
+                ));
+            }
+            let allowance = Allowance::new(metadata.len());
             let mut source = BufReader::new(file);
             let (pages, form) = match source.fill_buf()? {
                 [] => return Err(Problem::Format("the file is empty".into())),
