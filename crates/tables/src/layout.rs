@@ -202,7 +202,7 @@ impl Field {
     }
 
     /// The slot of a category's cell, unless that is a gap or a level that never occurred.
-    fn slot(&self, cell: f32) -> Option<usize> {
+    pub(crate) fn slot(&self, cell: f32) -> Option<usize> {
         let Form::Category { levels } = self.form else { return None };
         (cell < levels as f32).then(|| (cell as usize).min(self.outputs.len() - 1))
     }
