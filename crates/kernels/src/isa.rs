@@ -1,15 +1,24 @@
 //! The choice of instruction set.
 
 use fearless_simd::{Level, dispatch};
+use std::sync::LazyLock;
 
 /// An instruction set that this machine can run.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa(pub(crate) Level);
 
 impl Isa {
-    /// The fastest instruction set of this machine.
+    /// The fastest instruction set of this machine, or a slower one whose [name](Self::name) is in
+    /// the environment variable `LIMPID_ISA`. That is read once, and any other value is ignored.
     pub fn best() -> Self {
-        Self(Level::new())
+        static BEST: LazyLock<Isa> =
+            LazyLock::new(|| Isa::capped(&std::env::var("LIMPID_ISA").unwrap_or_default()));
+        *BEST
+    }
+
+    fn capped(name: &str) -> Self {
+        let named = Self::available().into_iter().find(|isa| isa.name().eq_ignore_ascii_case(name));
+        named.unwrap_or(Self(Level::new()))
     }
 
     /// Every instruction set of this machine, fastest first.
@@ -50,5 +59,21 @@ impl Isa {
     #[inline(always)]
     pub fn vectorize<R>(self, loops: impl FnOnce() -> R) -> R {
         dispatch!(self.0, _simd => loops())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cap_picks_the_set_that_it_names_or_else_the_fastest() {
+        let all = Isa::available();
+        for isa in &all {
+            assert_eq!(Isa::capped(&isa.name().to_uppercase()).name(), isa.name());
+        }
+        for other in ["", "mmx"] {
+            assert_eq!(Isa::capped(other).name(), all[0].name());
+        }
     }
 }
