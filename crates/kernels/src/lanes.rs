@@ -7,6 +7,32 @@ use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 pub(crate) type V<S> = f32x8<S>;
 pub(crate) const LANES: usize = 8;
 
+/// A vector of either width.
+pub(crate) trait Floats<S: Simd>: SimdFloat<S, Element = f32> {}
+
+impl<S: Simd, F: SimdFloat<S, Element = f32>> Floats<S> for F {}
+
+/// Runs `$body` for each vector of `$len` padded channels, with sixteen lanes where the instruction
+/// set has them. Within it, `V` and `LANES` are those of the vector at hand.
+macro_rules! each_vector {
+    ($set:ty, $len:expr, |$at:ident| $body:block) => {{
+        let wide = $crate::lanes::in_sixteens::<$set>($len);
+        for $at in (0..wide).step_by(16) {
+            type V<S> = fearless_simd::f32x16<S>;
+            const LANES: usize = 16;
+            $body
+        }
+        for $at in (wide..$len).step_by(LANES) $body
+    }};
+}
+pub(crate) use each_vector;
+
+/// How many of `len` floats go into vectors of sixteen.
+#[inline(always)]
+pub(crate) fn in_sixteens<S: Simd>(len: usize) -> usize {
+    if S::f32s::LEN == 16 { len / 16 * 16 } else { 0 }
+}
+
 /// Floats that start on a cache line, so that no vector straddles two.
 pub(crate) type Buffer = AVec<f32, ConstAlign<64>>;
 
@@ -110,8 +136,8 @@ pub(crate) fn ln<S: Simd>(x: V<S>) -> V<S> {
 
 /// `max(x, 0)`, with the operands in the order that lets a NaN through on x86.
 #[inline(always)]
-pub(crate) fn relu<S: Simd>(x: V<S>) -> V<S> {
-    V::splat(x.simd, 0.0).max(x)
+pub(crate) fn relu<S: Simd, F: Floats<S>>(x: F) -> F {
+    F::splat(x.token(), 0.0).max(x)
 }
 
 /// `value` where `mask` holds, and zero elsewhere.

@@ -3,7 +3,7 @@
 //! A general library packs its operands first, which at these sizes costs more than the product.
 #![allow(unsafe_code)]
 
-use crate::lanes::LANES;
+use crate::lanes::{LANES, in_sixteens};
 use fearless_simd::{f32x8, f32x16, prelude::*};
 use std::ops::Range;
 
@@ -32,6 +32,13 @@ pub(crate) enum Write {
     Add,
 }
 
+/// The operand whose matrices are stored as panels of so many columns, one panel after another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Panels {
+    B(usize),
+    C(usize),
+}
+
 struct Operands<'a> {
     a: &'a [f32],
     b: &'a [f32],
@@ -42,11 +49,35 @@ impl Product {
     #[inline(always)]
     pub(crate) fn run<S: Simd>(&self, simd: S, a: &[f32], b: &[f32], c: &mut [f32]) {
         let mut operands = Operands { a, b, c };
-        let wide = if S::f32s::LEN == 16 { self.columns / 16 * 16 } else { 0 };
+        let wide = in_sixteens::<S>(self.columns);
         if wide > 0 {
             self.columns::<S, f32x16<S>>(simd, &mut operands, 0..wide);
         }
         self.columns::<S, f32x8<S>>(simd, &mut operands, wide..self.columns);
+    }
+
+    /// [`run`](Self::run) with one operand in `panels`, whose width divides the columns.
+    #[inline(always)]
+    pub(crate) fn run_in_panels<S: Simd>(
+        &self,
+        simd: S,
+        panels: Panels,
+        a: &[f32],
+        b: &[f32],
+        c: &mut [f32],
+    ) {
+        let (columns, b_strides, c_strides) = match panels {
+            Panels::B(width) => (width, [self.depth * width, width], [width, self.c[1]]),
+            Panels::C(width) => (width, [width, self.b[1]], [self.rows * width, width]),
+        };
+        if columns == self.columns {
+            return self.run(simd, a, b, c);
+        }
+        let (batches, a_strides) = (self.columns / columns, [0, self.a[1], self.a[2]]);
+        let one = Self { batches, columns, a: a_strides, b: b_strides, c: c_strides, ..*self };
+        for i in 0..self.batches {
+            one.run(simd, &a[i * self.a[0]..], &b[i * self.b[0]..], &mut c[i * self.c[0]..]);
+        }
     }
 
     /// Covers `columns` with tiles one, two or three vectors wide.
@@ -62,7 +93,8 @@ impl Product {
         if vectors == 1 {
             return self.rows::<S, V, 1>(simd, operands, columns);
         }
-        let triples = if vectors.is_multiple_of(3) { vectors / 3 } else { vectors % 2 };
+        let triples =
+            if is_roomy::<S>() && vectors.is_multiple_of(3) { vectors / 3 } else { vectors % 2 };
         let cut = columns.start + 3 * triples * V::LEN;
         self.rows::<S, V, 3>(simd, operands, columns.start..cut);
         self.rows::<S, V, 2>(simd, operands, cut..columns.end);
@@ -79,15 +111,13 @@ impl Product {
         if columns.is_empty() || self.rows == 0 {
             return;
         }
-        // Twelve sums leave AVX2 registers for the operands.
-        let tallest = 12 / WIDE;
-        let tiles = self.rows.div_ceil(tallest);
+        let tiles = self.rows.div_ceil(tallest::<S>(WIDE));
         let short = self.rows / tiles;
         let cut = self.rows % tiles * (short + 1);
         for (tall, rows) in [(short + 1, 0..cut), (short, cut..self.rows)] {
             macro_rules! tiles_of_height {
                 ($($tall:literal)*) => {$(
-                    if const { $tall * WIDE <= 12 } && tall == $tall && !rows.is_empty() {
+                    if const { $tall <= tallest::<S>(WIDE) } && tall == $tall && !rows.is_empty() {
                         let (rows, columns) = (rows.clone(), columns.clone());
                         match self.a[2] {
                             1 => self.tiles::<S, V, $tall, WIDE, false>(simd, operands, rows, columns),
@@ -225,6 +255,22 @@ impl Product {
             Write::Replace => finish!(|out, sum| sum),
             Write::Add => finish!(|out, sum| sum + V::from_slice(simd, out)),
         }
+    }
+}
+
+/// Whether there are 32 registers rather than 16.
+const fn is_roomy<S: Simd>() -> bool {
+    S::f32s::LEN == 16
+}
+
+/// The most rows in a tile of `wide` vectors. With 16 registers, twelve sums three wide would leave
+/// none to spare, and the compiler then keeps one sum in memory.
+const fn tallest<S: Simd>(wide: usize) -> usize {
+    match wide {
+        1 => 12,
+        _ if is_roomy::<S>() => 8,
+        2 => 6,
+        _ => 3,
     }
 }
 

@@ -271,6 +271,30 @@ fn a_unet_of_many_chunks_and_passes_equals_the_reference() {
 }
 
 #[test]
+fn wide_layers_on_tiny_planes_equal_the_reference() {
+    // Weights in panels of 32 columns, of 48, and in one piece; planes from 4 x 3 down to 1 x 1.
+    let image = Shape { channels: 1, height: 8, width: 5 };
+    let architecture = Architecture::conv(image, &[91, 144, 72, 96], Loss::Squared).unwrap();
+    Case::new(architecture, 3, 1).check_engine();
+}
+
+#[test]
+fn a_unet_on_large_images_equals_the_reference() {
+    // Outputs of these reuse a few rows of hidden features, with chunks below and above a row's tiles.
+    for (height, width) in [(301, 21), (51, 230)] {
+        let image = Shape { channels: 1, height, width };
+        let spec: limpid_models::Spec = "unet:5x1,3x1".parse().unwrap();
+        let case = Case::new(spec.architecture(image, Loss::Squared).unwrap(), 2, 1);
+        let expected = flat(&case.reference().forward(&case.tensor(&case.inputs)).unwrap());
+        for isa in Isa::available() {
+            let mut engine = Engine::with_isa(case.network.architecture(), isa);
+            let found = engine.outputs(&case.network, &case.inputs).unwrap();
+            assert_close(&found, &expected, 1e-4, isa);
+        }
+    }
+}
+
+#[test]
 fn one_engine_serves_images_of_any_size() {
     for spec in ["conv:5,4", "unet:5,4"] {
         let image = Shape { channels: 2, height: 6, width: 6 };

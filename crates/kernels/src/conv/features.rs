@@ -2,6 +2,7 @@
 
 use super::grid::Grid;
 use super::transform::TILE;
+use super::unet::Purpose;
 use super::{Conv, Scale};
 use crate::lanes::{Buffer, LANES, V, keep, padded, relu, zeros};
 use fearless_simd::{mask32x8, prelude::*, u32x8};
@@ -37,13 +38,14 @@ pub(super) fn pitch(width: usize, stride: usize) -> usize {
 
 impl Features {
     /// The output of `conv`, for a next layer that reads it in tiles `stride` apart.
-    pub(super) fn new(conv: Conv, stride: usize) -> Self {
+    pub(super) fn new(conv: Conv, stride: usize, purpose: Purpose) -> Self {
         let across = padded(conv.output.channels);
         let down = pitch(conv.output.width, stride) * across;
         // The last layer reads whole vectors of pixels, so it may run past the final row.
         let len = (conv.output.height.next_multiple_of(TILE) + 2) * down + LANES * across;
         let winners = zeros(if conv.scale == Scale::Down { len } else { 0 });
-        Self { conv, values: zeros(len), gradients: zeros(len), winners, across, down }
+        let gradients = zeros(if purpose == Purpose::Train { len } else { 0 });
+        Self { conv, values: zeros(len), gradients, winners, across, down }
     }
 
     /// The index of channel 0 of a pixel.
@@ -141,7 +143,8 @@ impl Writer<'_> {
                 winners.set(
                     0,
                     i,
-                    ((below & (down - corner)) | (right & (across - corner)) | corner).bitcast(),
+                    ((below & (down - corner)) | (right & (across - corner)) | corner)
+                        .bitcast::<V<S>>(),
                 );
             }
         } else {

@@ -1,10 +1,10 @@
 //! A 3x3 layer's weights at Winograd's points, and its three products there.
 
 use super::grid::Grid;
-use super::transform::{Plain, Scheme, Upsampled, both_axes};
-use super::{Scale, pad_rows, take_rows};
-use crate::lanes::{Buffer, LANES, V, padded, spread, zeros};
-use crate::tiled::{Product, Write};
+use super::transform::{Method, Pair, Plain, Scheme, Upsampled, both_axes};
+use super::{pad_rows, take_rows};
+use crate::lanes::{Buffer, LANES, V, each_vector, load, padded, spread, store, transpose, zeros};
+use crate::tiled::{Panels, Product, Write};
 use fearless_simd::prelude::*;
 
 /// Tiles that go through the three stages together. More would fall out of the cache, and fewer
@@ -13,13 +13,22 @@ pub(super) fn most_tiles(channels: usize, filters: usize) -> usize {
     (padded(channels) * padded(filters)).isqrt().clamp(48, 96) / 2
 }
 
+/// The columns of a wide matrix of weights that are stored together. A product then reads them in
+/// the order of memory, rather than in rows so far apart that they evict each other.
+fn panel(columns: usize) -> usize {
+    [32, 48]
+        .into_iter()
+        .find(|&width| columns > 64 && columns.is_multiple_of(width))
+        .unwrap_or(columns)
+}
+
 /// Transformed inputs go by point, tile and padded channel, and products by point, tile and
 /// padded filter.
 #[derive(Debug)]
 pub(super) struct Filters {
     channels: usize,
     filters: usize,
-    scale: Scale,
+    pub method: Method,
     points: usize,
     /// Floats from point to point of the inputs, and of the products.
     pub input_stride: usize,
@@ -28,9 +37,9 @@ pub(super) struct Filters {
     matrix: Buffer,
     /// The taps by filter and padded channel.
     flipped: Buffer,
-    /// The transformed taps, by point, channel and padded filter.
+    /// The transformed taps, by point, [`panel`] of padded filters, channel and filter.
     forward: Buffer,
-    /// The same by point, filter and padded channel.
+    /// The same, with filters and channels changing places.
     backward: Buffer,
 }
 
@@ -44,12 +53,12 @@ pub(super) struct Gradient {
 
 impl Filters {
     /// For products of up to `tiles` tiles.
-    pub(super) fn new(channels: usize, filters: usize, scale: Scale, tiles: usize) -> Self {
-        let points = if scale == Scale::Up { 5 * 5 } else { 6 * 6 };
+    pub(super) fn new(channels: usize, filters: usize, method: Method, tiles: usize) -> Self {
+        let points = method.points();
         Self {
             channels,
             filters,
-            scale,
+            method,
             points,
             input_stride: spread(tiles * padded(channels)),
             product_stride: spread(tiles * padded(filters)),
@@ -86,21 +95,21 @@ impl Filters {
     pub(super) fn load<S: Simd>(&mut self, simd: S, matrix: &[f32]) {
         let (channels, filters) = (self.channels, self.filters);
         pad_rows(&mut self.matrix, matrix, filters);
-        for (taps, flipped) in matrix
-            .chunks_exact(channels * filters)
+        for (taps, flipped) in self
+            .matrix
+            .chunks_exact(channels * padded(filters))
             .zip(self.flipped.chunks_exact_mut(filters * padded(channels)))
         {
-            for (channel, row) in taps.chunks_exact(filters).enumerate() {
-                for (flipped, &weight) in flipped.chunks_exact_mut(padded(channels)).zip(row) {
-                    flipped[channel] = weight;
-                }
-            }
+            flip(simd, taps, flipped, channels, filters);
         }
         let taps = &self.matrix[..9 * channels * padded(filters)];
-        for (taps, points) in [(taps, &mut self.forward), (&self.flipped[..], &mut self.backward)] {
-            match self.scale {
-                Scale::Up => transform_taps::<S, Upsampled, 4, 5>(simd, taps, points),
-                _ => transform_taps::<S, Plain, 6, 6>(simd, taps, points),
+        for (taps, rows, points) in
+            [(taps, channels, &mut self.forward), (&self.flipped[..], filters, &mut self.backward)]
+        {
+            match self.method {
+                Method::Plain => transform_taps::<S, Plain, 6, 6>(simd, taps, rows, points),
+                Method::Upsampled => transform_taps::<S, Upsampled, 4, 5>(simd, taps, rows, points),
+                Method::Pair => transform_taps::<S, Pair, 3, 3>(simd, taps, rows, points),
             }
         }
     }
@@ -114,9 +123,11 @@ impl Filters {
         matrix: &mut [f32],
     ) {
         let taps = &mut gradient.matrix[..9 * self.channels * padded(self.filters)];
-        match self.scale {
-            Scale::Up => gather_taps::<S, Upsampled, 4, 5>(simd, taps, &gradient.points),
-            _ => gather_taps::<S, Plain, 6, 6>(simd, taps, &gradient.points),
+        let (rows, points) = (self.channels, &mut gradient.points[..]);
+        match self.method {
+            Method::Plain => gather_taps::<S, Plain, 6, 6>(simd, taps, rows, points),
+            Method::Upsampled => gather_taps::<S, Upsampled, 4, 5>(simd, taps, rows, points),
+            Method::Pair => gather_taps::<S, Pair, 3, 3>(simd, taps, rows, points),
         }
         gradient.points.fill(0.0);
         take_rows(matrix, &mut gradient.matrix, self.filters);
@@ -141,7 +152,7 @@ impl Filters {
             c: [self.product_stride, columns],
             write: Write::Replace,
         }
-        .run(simd, inputs, &self.forward, products);
+        .run_in_panels(simd, Panels::B(panel(columns)), inputs, &self.forward, products);
     }
 
     /// Adds to the weights' gradient, given that of the products.
@@ -165,7 +176,13 @@ impl Filters {
             c: [self.forward.len() / self.points, columns],
             write: Write::Add,
         }
-        .run(simd, inputs, products, &mut gradient.points);
+        .run_in_panels(
+            simd,
+            Panels::C(panel(columns)),
+            inputs,
+            products,
+            &mut gradient.points,
+        );
     }
 
     /// Writes the inputs' gradient, given that of the products.
@@ -188,21 +205,50 @@ impl Filters {
             c: [self.input_stride, columns],
             write: Write::Replace,
         }
-        .run(simd, products, &self.backward, inputs);
+        .run_in_panels(simd, Panels::B(panel(columns)), products, &self.backward, inputs);
     }
+}
+
+/// Transposes `rows` padded rows of `columns` values into `columns` padded rows.
+#[inline(always)]
+fn flip<S: Simd>(simd: S, from: &[f32], to: &mut [f32], rows: usize, columns: usize) {
+    for left in (0..columns).step_by(LANES) {
+        for top in (0..rows).step_by(LANES) {
+            let mut block = [V::splat(simd, 0.0); LANES];
+            for (row, vector) in (top..rows).zip(&mut block) {
+                *vector = load(simd, from, row * padded(columns) + left);
+            }
+            for (column, vector) in (left..columns).zip(transpose(block)) {
+                store(to, column * padded(rows) + top, vector);
+            }
+        }
+    }
+}
+
+/// Where each row of each panel starts in a matrix of `len` values, in the panels' order; and its
+/// length.
+#[inline(always)]
+fn panel_rows(rows: usize, len: usize) -> (impl Iterator<Item = usize>, usize) {
+    let (columns, width) = (len / rows, panel(len / rows));
+    ((0..columns).step_by(width).flat_map(move |left| (left..len).step_by(columns)), width)
 }
 
 #[inline(always)]
 fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
     simd: S,
     taps: &[f32],
+    rows: usize,
     points: &mut [f32],
 ) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
-    for at in (0..len).step_by(LANES) {
-        let taps = Grid::<_, 3, 3>::new(&taps[at..], 3 * len, len);
-        let mut points = Grid::<_, P, P>::new(&mut points[at..], P * stride, stride);
-        both_axes!(simd, T::filter, 3 => P, |y, x| taps.get(simd, y, x), |value| points.set(y, x, value));
+    let (starts, width) = panel_rows(rows, len);
+    for (i, start) in starts.enumerate() {
+        each_vector!(S, width, |at| {
+            let taps = Grid::<_, 3, 3, LANES>::new(&taps[start + at..], 3 * len, len);
+            let mut points =
+                Grid::<_, P, P, LANES>::new(&mut points[i * width + at..], P * stride, stride);
+            both_axes!(simd, T::filter, 3 => P, |y, x| taps.get(simd, y, x), |value| points.set(y, x, value));
+        });
     }
 }
 
@@ -211,12 +257,16 @@ fn transform_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
 fn gather_taps<S: Simd, T: Scheme<W, P>, const W: usize, const P: usize>(
     simd: S,
     taps: &mut [f32],
+    rows: usize,
     points: &[f32],
 ) {
     let (len, stride) = (taps.len() / 9, points.len() / (P * P));
-    for at in (0..len).step_by(LANES) {
-        let mut taps = Grid::<_, 3, 3>::new(&mut taps[at..], 3 * len, len);
-        let points = Grid::<_, P, P>::new(&points[at..], P * stride, stride);
-        both_axes!(simd, T::filter_transposed, P => 3, |y, x| points.get(simd, y, x), |value| taps.set(y, x, value));
+    let (starts, width) = panel_rows(rows, len);
+    for (i, start) in starts.enumerate() {
+        each_vector!(S, width, |at| {
+            let mut taps = Grid::<_, 3, 3, LANES>::new(&mut taps[start + at..], 3 * len, len);
+            let points = Grid::<_, P, P, LANES>::new(&points[i * width + at..], P * stride, stride);
+            both_axes!(simd, T::filter_transposed, P => 3, |y, x| points.get(simd, y, x), |value| taps.set(y, x, value));
+        });
     }
 }

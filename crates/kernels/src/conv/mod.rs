@@ -24,6 +24,7 @@ use crate::{Isa, Shape};
 use fearless_simd::dispatch;
 use features::Features;
 use rayon::prelude::*;
+use unet::Purpose;
 
 /// How a convolution changes the resolution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,15 +112,21 @@ impl Chain {
         self.middle.iter().map(winograd::Weights::together).max().unwrap_or(1)
     }
 
-    /// All the memory that one thread needs.
+    /// All the memory that one thread needs to train.
     pub fn workspace(&self) -> Workspace {
+        self.workspace_for(Purpose::Train)
+    }
+
+    /// All the memory that one thread needs for `purpose`.
+    pub fn workspace_for(&self, purpose: Purpose) -> Workspace {
         let (images, strides) =
             (self.pass_len(), self.middle.iter().map(winograd::Weights::stride).chain([1]));
-        let features = |(&conv, stride)| (0..images).map(|_| Features::new(conv, stride)).collect();
+        let features =
+            |(&conv, stride)| (0..images).map(|_| Features::new(conv, stride, purpose)).collect();
         Workspace {
             features: self.layers.iter().zip(strides).map(features).collect(),
             first: self.first.scratch(images),
-            middle: self.middle.iter().map(|layer| layer.scratch(images)).collect(),
+            middle: self.middle.iter().map(|layer| layer.scratch(images, purpose)).collect(),
             products: zeros(
                 self.middle.iter().map(|layer| layer.filters.products_len()).max().unwrap_or(0),
             ),
@@ -167,7 +174,7 @@ impl Chain {
         }
     }
 
-    /// Adds to the workspace's gradient, given that of the logits of its latest pass.
+    /// Adds to the gradient of a workspace for training, given that of its latest logits.
     pub fn backward(&self, space: &mut Workspace, logit_gradients: &[f32]) {
         let (level, gradients) = (self.isa.0, logit_gradients.chunks_exact(self.logits_len()));
         let count = gradients.len();

@@ -4,24 +4,25 @@
 //! by point. Each map is linear, so the backward pass applies its transpose. Applying a map along
 //! both axes gives the two-dimensional form.
 
-use crate::lanes::V;
+use crate::lanes::Floats;
 use fearless_simd::prelude::*;
 
 /// Outputs along each side of a tile.
 pub(super) const TILE: usize = 4;
 
-/// A way to get [`TILE`] outputs from a window of `W` inputs with `P` multiplications.
+/// A way to get [`TILE`] outputs from a window of `W` inputs with `P` multiplications. The second
+/// point must enter every output once, since the bias's gradient is read there.
 pub(super) trait Scheme<const W: usize, const P: usize> {
     /// The weight of each tap at each point.
     const FILTER: [[f32; 3]; P];
 
-    fn input<S: Simd>(window: [V<S>; W]) -> [V<S>; P];
-    fn input_transposed<S: Simd>(points: [V<S>; P]) -> [V<S>; W];
-    fn output<S: Simd>(points: [V<S>; P]) -> [V<S>; TILE];
-    fn output_transposed<S: Simd>(outputs: [V<S>; TILE]) -> [V<S>; P];
+    fn input<S: Simd, F: Floats<S>>(window: [F; W]) -> [F; P];
+    fn input_transposed<S: Simd, F: Floats<S>>(points: [F; P]) -> [F; W];
+    fn output<S: Simd, F: Floats<S>>(points: [F; P]) -> [F; TILE];
+    fn output_transposed<S: Simd, F: Floats<S>>(outputs: [F; TILE]) -> [F; P];
 
     #[inline(always)]
-    fn filter<S: Simd>(taps: [V<S>; 3]) -> [V<S>; P] {
+    fn filter<S: Simd, F: Floats<S>>(taps: [F; 3]) -> [F; P] {
         let mut points = [taps[0]; P];
         for (point, row) in points.iter_mut().zip(&Self::FILTER) {
             *point = taps[0].mul_add(row[0], taps[1].mul_add(row[1], taps[2] * row[2]));
@@ -30,8 +31,8 @@ pub(super) trait Scheme<const W: usize, const P: usize> {
     }
 
     #[inline(always)]
-    fn filter_transposed<S: Simd>(points: [V<S>; P]) -> [V<S>; 3] {
-        let mut taps = [V::splat(points[0].simd, 0.0); 3];
+    fn filter_transposed<S: Simd, F: Floats<S>>(points: [F; P]) -> [F; 3] {
+        let mut taps = [F::splat(points[0].token(), 0.0); 3];
         for (point, row) in points.iter().zip(&Self::FILTER) {
             for (tap, &weight) in taps.iter_mut().zip(row) {
                 *tap = point.mul_add(weight, *tap);
@@ -55,7 +56,7 @@ impl Scheme<6, 6> for Plain {
     ];
 
     #[inline(always)]
-    fn input<S: Simd>([a, b, c, d, e, f]: [V<S>; 6]) -> [V<S>; 6] {
+    fn input<S: Simd, F: Floats<S>>([a, b, c, d, e, f]: [F; 6]) -> [F; 6] {
         let (even_1, odd_1) = (c.mul_add(-4.0, e), b.mul_add(-4.0, d));
         let (even_2, odd_2) = (e - c, d - b);
         [
@@ -69,7 +70,7 @@ impl Scheme<6, 6> for Plain {
     }
 
     #[inline(always)]
-    fn input_transposed<S: Simd>([p, q, r, s, t, u]: [V<S>; 6]) -> [V<S>; 6] {
+    fn input_transposed<S: Simd, F: Floats<S>>([p, q, r, s, t, u]: [F; 6]) -> [F; 6] {
         let (even_1, odd_1, even_2) = (q + r, q - r, p + s + t);
         let odd_2 = u.mul_add(-4.0, (s - t) * 2.0);
         [
@@ -83,7 +84,7 @@ impl Scheme<6, 6> for Plain {
     }
 
     #[inline(always)]
-    fn output<S: Simd>([p, q, r, s, t, u]: [V<S>; 6]) -> [V<S>; TILE] {
+    fn output<S: Simd, F: Floats<S>>([p, q, r, s, t, u]: [F; 6]) -> [F; TILE] {
         let (even_1, odd_1, even_2, odd_2) = (q + r, q - r, s + t, s - t);
         [
             p + even_1 + even_2,
@@ -94,7 +95,7 @@ impl Scheme<6, 6> for Plain {
     }
 
     #[inline(always)]
-    fn output_transposed<S: Simd>([a, b, c, d]: [V<S>; TILE]) -> [V<S>; 6] {
+    fn output_transposed<S: Simd, F: Floats<S>>([a, b, c, d]: [F; TILE]) -> [F; 6] {
         let (even_1, odd_1, even_2, odd_2) = (a + c, b + d, c.mul_add(4.0, a), d.mul_add(4.0, b));
         [
             a,
@@ -121,27 +122,75 @@ impl Scheme<4, 5> for Upsampled {
     ];
 
     #[inline(always)]
-    fn input<S: Simd>([a, b, c, d]: [V<S>; 4]) -> [V<S>; 5] {
+    fn input<S: Simd, F: Floats<S>>([a, b, c, d]: [F; 4]) -> [F; 5] {
         let rise = c - b;
         [(a - b).mul_add(4.0, rise), b.mul_add(-4.0, c), rise, rise, rise.mul_add(-4.0, d - c)]
     }
 
     #[inline(always)]
-    fn input_transposed<S: Simd>([p, q, s, t, u]: [V<S>; 5]) -> [V<S>; 4] {
+    fn input_transposed<S: Simd, F: Floats<S>>([p, q, s, t, u]: [F; 5]) -> [F; 4] {
         let rise = u.mul_add(-4.0, p + s + t);
         [p * 4.0, (p + q).mul_sub(-4.0, rise), rise + q - u, u]
     }
 
     #[inline(always)]
-    fn output<S: Simd>([p, q, s, t, u]: [V<S>; 5]) -> [V<S>; TILE] {
+    fn output<S: Simd, F: Floats<S>>([p, q, s, t, u]: [F; 5]) -> [F; TILE] {
         let (even, odd) = (s + t, s - t);
         [p + q + even, odd.mul_add(2.0, q), even.mul_add(4.0, q), odd.mul_add(8.0, q + u)]
     }
 
     #[inline(always)]
-    fn output_transposed<S: Simd>(outputs: [V<S>; TILE]) -> [V<S>; 5] {
+    fn output_transposed<S: Simd, F: Floats<S>>(outputs: [F; TILE]) -> [F; 5] {
         let [p, q, _, s, t, u] = Plain::output_transposed(outputs);
         [p, q, s, t, u]
+    }
+}
+
+/// For a side of at most two pixels `b c` after the border `a`, where the other taps meet only
+/// zeros: 9 multiplications a tile.
+pub(super) struct Pair;
+
+impl Scheme<3, 3> for Pair {
+    const FILTER: [[f32; 3]; 3] = [[0.0, -1.0, 1.0], [0.0, 1.0, 0.0], [1.0, -1.0, 0.0]];
+
+    #[inline(always)]
+    fn input<S: Simd, F: Floats<S>>([_, b, c]: [F; 3]) -> [F; 3] {
+        [c, b + c, b]
+    }
+
+    #[inline(always)]
+    fn input_transposed<S: Simd, F: Floats<S>>([p, q, r]: [F; 3]) -> [F; 3] {
+        [F::splat(p.token(), 0.0), q + r, p + q]
+    }
+
+    #[inline(always)]
+    fn output<S: Simd, F: Floats<S>>([p, q, r]: [F; 3]) -> [F; TILE] {
+        let outside = F::splat(p.token(), 0.0);
+        [p + q, q + r, outside, outside]
+    }
+
+    #[inline(always)]
+    fn output_transposed<S: Simd, F: Floats<S>>([a, b, _, _]: [F; TILE]) -> [F; 3] {
+        [a, a + b, b]
+    }
+}
+
+/// Names a [`Scheme`].
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Method {
+    Plain,
+    Upsampled,
+    Pair,
+}
+
+impl Method {
+    /// Multiplications for each tile.
+    pub(super) fn points(self) -> usize {
+        match self {
+            Self::Plain => 6 * 6,
+            Self::Upsampled => 5 * 5,
+            Self::Pair => 3 * 3,
+        }
     }
 }
 

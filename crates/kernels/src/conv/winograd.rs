@@ -3,7 +3,8 @@
 use super::features::{Features, Place};
 use super::filters::{Filters, Gradient, most_tiles};
 use super::grid::Grid;
-use super::transform::{Plain, Scheme, TILE, Upsampled, both_axes};
+use super::transform::{Method, Pair, Plain, Scheme, TILE, Upsampled, both_axes};
+use super::unet::Purpose;
 use super::{Conv, Scale};
 use crate::lanes::{Buffer, LANES, V, load, padded, store, zeros};
 use fearless_simd::prelude::*;
@@ -45,10 +46,12 @@ pub(super) struct Scratch {
 /// Calls a method with the scheme and the pooling of this layer.
 macro_rules! with_scheme {
     ($self:ident.$method:ident($($argument:expr),*)) => {
-        match $self.conv.scale {
-            Scale::Same => $self.$method::<S, Plain, 6, 6, false>($($argument),*),
-            Scale::Down => $self.$method::<S, Plain, 6, 6, true>($($argument),*),
-            Scale::Up => $self.$method::<S, Upsampled, 4, 5, false>($($argument),*),
+        match ($self.filters.method, $self.conv.scale == Scale::Down) {
+            (Method::Plain, false) => $self.$method::<S, Plain, 6, 6, false>($($argument),*),
+            (Method::Plain, true) => $self.$method::<S, Plain, 6, 6, true>($($argument),*),
+            (Method::Pair, false) => $self.$method::<S, Pair, 3, 3, false>($($argument),*),
+            (Method::Pair, true) => $self.$method::<S, Pair, 3, 3, true>($($argument),*),
+            (Method::Upsampled, _) => $self.$method::<S, Upsampled, 4, 5, false>($($argument),*),
         }
     };
 }
@@ -82,8 +85,13 @@ impl Weights {
             inputs: places(tiles, channels),
             outputs: places(tiles, filters),
         });
+        let method = match conv.scale {
+            Scale::Up => Method::Upsampled,
+            _ if height.max(width) <= 2 => Method::Pair,
+            _ => Method::Plain,
+        };
         let filters =
-            Filters::new(conv.input.channels, conv.output.channels, conv.scale, together * chunk);
+            Filters::new(conv.input.channels, conv.output.channels, method, together * chunk);
         Self { conv, channels, filters, chunks: chunks.collect(), together }
     }
 
@@ -96,8 +104,11 @@ impl Weights {
         self.together
     }
 
-    pub(super) fn scratch(&self, images: usize) -> Scratch {
-        let products = images.div_ceil(self.together) * self.chunks.len();
+    pub(super) fn scratch(&self, images: usize, purpose: Purpose) -> Scratch {
+        let products = match purpose {
+            Purpose::Train => images.div_ceil(self.together) * self.chunks.len(),
+            Purpose::Apply => 1,
+        };
         Scratch {
             inputs: zeros(products * self.filters.inputs_len()),
             gradient: self.filters.gradient(),
@@ -113,10 +124,10 @@ impl Weights {
         inputs: &[Features],
         outputs: &mut [Features],
     ) {
-        for ((images, chunk), points) in self
-            .products(inputs.len())
-            .zip(scratch.inputs.chunks_exact_mut(self.filters.inputs_len()))
-        {
+        let starts = (0..scratch.inputs.len()).step_by(self.filters.inputs_len());
+        // Without a backward pass to come, there is one place for all.
+        for ((images, chunk), start) in self.products(inputs.len()).zip(starts.cycle()) {
+            let points = &mut scratch.inputs[start..];
             for (i, input) in inputs[images.clone()].iter().enumerate() {
                 with_scheme!(self.transform_input(
                     simd,

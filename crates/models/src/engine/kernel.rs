@@ -53,8 +53,8 @@ impl Kernel for Chain {
         self.pass_len()
     }
 
-    fn workspace(&self, _: Purpose) -> Self::Space {
-        self.workspace()
+    fn workspace(&self, purpose: Purpose) -> Self::Space {
+        self.workspace_for(purpose)
     }
 
     fn load(&mut self, parameters: &[f32]) {

@@ -31,7 +31,7 @@ impl UNet {
                 let (layer, gradient) =
                     (&self.pointwise[pointwise], &mut space.pointwise_gradients[pointwise]);
                 let (Level { layout, stream, .. }, hidden) =
-                    (&mut levels[level], &mut hidden[spatial - 1]);
+                    (&mut levels[level], &mut hidden[spatial - 1].plane);
                 let (channels, across) = (hidden.channels, hidden.across);
                 let rows = hidden.values[..layout.end(images) * across].chunks_mut(PIXELS * across);
                 for (rows, outputs) in rows.zip(stream.values.chunks(PIXELS * channels)) {

@@ -4,19 +4,22 @@ use super::plane::{Layout, Plane};
 use crate::Shape;
 use crate::lanes::{LANES, V, load, store};
 use fearless_simd::prelude::*;
+use std::num::NonZeroUsize;
 
 /// For a pixel of a coarse level, the pixels of one plane that make up its row: itself, or the
-/// four that fold into it. `None` lies past an odd side.
-pub(super) type Parts = [Option<usize>; 4];
+/// four that fold into it. `None` lies past an odd side, and pixel 0 is always border.
+pub(super) type Parts = [Option<NonZeroUsize>; 4];
 
 /// The parts of each pixel of `coarse`, there and in the `fine` level above.
 pub(super) fn links(fine: &Layout, coarse: &Layout, images: usize) -> [Vec<Parts>; 2] {
     let link = |[image, y, x]: [usize; 3]| {
         let part = |i: usize| {
             let (y, x) = (2 * y + i / 2, 2 * x + i % 2);
-            (y < fine.height && x < fine.width).then(|| fine.at(image, y, x))
+            (y < fine.height && x < fine.width)
+                .then(|| fine.at(image, y, x))
+                .and_then(NonZeroUsize::new)
         };
-        (std::array::from_fn(part), [Some(coarse.at(image, y, x)), None, None, None])
+        (std::array::from_fn(part), [NonZeroUsize::new(coarse.at(image, y, x)), None, None, None])
     };
     let (fine, coarse) = coarse.pixels(images).map(link).unzip();
     [fine, coarse]
@@ -34,7 +37,7 @@ pub(super) fn gather<S: Simd>(
 ) {
     for (parts, row) in pixels.iter().zip(rows.chunks_exact_mut(across)) {
         for (part, values) in parts.iter().zip(row[..len].chunks_exact_mut(plane.channels)) {
-            let pixel = part.map(|at| plane.pixel(at));
+            let pixel = part.map(|at| plane.pixel(at.get()));
             for at in (0..plane.channels).step_by(LANES) {
                 let value = match pixel {
                     Some(pixel) => load(simd, pixel, at),
@@ -58,7 +61,7 @@ pub(super) fn scatter<S: Simd, const ADD: bool>(
     for (parts, row) in pixels.iter().zip(rows.chunks_exact(len)) {
         for (part, values) in parts.iter().zip(row.chunks_exact(plane.channels)) {
             let Some(at) = *part else { continue };
-            let pixel = plane.pixel_mut(at);
+            let pixel = plane.pixel_mut(at.get());
             for at in (0..values.len()).step_by(LANES) {
                 let value = load(simd, values, at);
                 store(pixel, at, if ADD { value + load(simd, pixel, at) } else { value });

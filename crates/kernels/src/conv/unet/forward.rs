@@ -1,7 +1,7 @@
 //! The forward pass, a step at a time.
 
 use super::fold::{gather, scatter};
-use super::plane::Plane;
+use super::plane::{Hidden, Plane};
 use super::pointwise::{PIXELS, Pointwise};
 use super::spatial::Chunk;
 use super::workspace::{Level, Purpose, Workspace};
@@ -35,6 +35,7 @@ impl UNet {
                         Chunk { layout, tiles, inputs, products },
                         input,
                         output,
+                        |at| at,
                     );
                 }
             }
@@ -43,21 +44,22 @@ impl UNet {
                     (&self.spatial[spatial], &mut levels[level]);
                 let hidden = &mut hidden[if keep == 1 { spatial - 1 } else { level }];
                 let (mut chunks, mut mixed) =
-                    (layout.chunks(images, layer.chunk).enumerate().peekable(), 0);
+                    (layout.chunks(images, layer.chunk).enumerate().peekable(), layout.at(0, 0, 0));
                 while let Some((i, tiles)) = chunks.next() {
                     let inputs = &mut kept[i * keep * layer.filters.inputs_len()..];
                     layer.forward::<S, true>(
                         simd,
                         Chunk { layout, tiles, inputs, products },
                         stream,
-                        hidden,
+                        &mut hidden.plane,
+                        |at| hidden.ring.place(at).0,
                     );
                     // The stream may change wherever no later tile reads it, while it is in cache.
                     let free = chunks
                         .peek()
                         .map_or(layout.end(images), |(_, next)| layout.window(next[0]));
                     mix(simd, &self.pointwise[pointwise], hidden, stream, mixed..free);
-                    mixed = free;
+                    mixed = mixed.max(free);
                 }
             }
             Step::Down { pointwise, level } | Step::Up { pointwise, level } => {
@@ -101,13 +103,16 @@ pub(super) fn ends(
 fn mix<S: Simd>(
     simd: S,
     layer: &Pointwise,
-    hidden: &Plane,
+    hidden: &Hidden,
     stream: &mut Plane,
-    pixels: Range<usize>,
+    mut pixels: Range<usize>,
 ) {
-    let inputs = &hidden.values[pixels.start * hidden.across..pixels.end * hidden.across];
-    let outputs = stream.values[pixels.start * stream.across..].chunks_mut(PIXELS * stream.across);
-    for (inputs, outputs) in inputs.chunks(PIXELS * hidden.across).zip(outputs) {
-        layer.multiply(simd, inputs, outputs, Write::Add);
+    let Plane { values, across, .. } = &hidden.plane;
+    while !pixels.is_empty() {
+        let (at, room) = hidden.ring.place(pixels.start);
+        let count = pixels.len().min(room).min(PIXELS);
+        let outputs = &mut stream.values[pixels.start * stream.across..];
+        layer.multiply(simd, &values[at * across..][..count * across], outputs, Write::Add);
+        pixels.start += count;
     }
 }

@@ -34,6 +34,23 @@ pub(super) struct Plane {
     pub across: usize,
 }
 
+/// A block's hidden features. Each real pixel has a 1 after its channels, which makes a 1x1's bias
+/// part of its product, and keeps it off the border.
+///
+/// It may hold only a few rows of tiles, and use them in turn, so as to stay in cache.
+#[derive(Debug)]
+pub(super) struct Hidden {
+    pub plane: Plane,
+    pub ring: Ring,
+}
+
+/// From the `first` real pixel on, places repeat after `period` pixels.
+#[derive(Debug)]
+pub(super) struct Ring {
+    first: usize,
+    period: usize,
+}
+
 impl Layout {
     pub(super) fn new(images: usize, height: usize, width: usize) -> Self {
         let pitch = width.next_multiple_of(TILE) + 1;
@@ -87,18 +104,37 @@ impl Layout {
         self.plane_with(padded(channels), padded(channels))
     }
 
-    /// A plane with a 1 after the channels of each real pixel. That makes a 1x1's bias part of
-    /// its product, and keeps it off the border.
-    pub(super) fn plane_with_ones(&self, channels: usize) -> Plane {
+    /// Hidden features for every pixel.
+    pub(super) fn hidden(&self, channels: usize) -> Hidden {
         let mut plane = self.plane_with(padded(channels), padded(channels) + LANES);
         for [image, y, x] in self.pixels(self.images) {
             plane.values[self.at(image, y, x) * plane.across + plane.channels] = 1.0;
         }
-        plane
+        Hidden { plane, ring: Ring { first: self.at(0, 0, 0), period: usize::MAX } }
+    }
+
+    /// Hidden features for a chunk of up to `most` tiles, and the row of tiles above it.
+    pub(super) fn passing_hidden(&self, channels: usize, most: usize) -> Hidden {
+        let rows = TILE * (most.div_ceil(self.width.div_ceil(TILE)) + 2);
+        if self.images > 1 || rows >= self.height {
+            return self.hidden(channels);
+        }
+        let mut hidden = Self::new(1, rows, self.width).hidden(channels);
+        hidden.ring.period = rows * self.pitch;
+        hidden
     }
 
     fn plane_with(&self, channels: usize, across: usize) -> Plane {
         Plane { values: zeros(self.at(self.images, 0, 0) * across), channels, across }
+    }
+}
+
+impl Ring {
+    /// Where it holds the layout's pixel `at`, and how many pixels follow on from there.
+    #[inline(always)]
+    pub(super) fn place(&self, at: usize) -> (usize, usize) {
+        let offset = (at - self.first) % self.period;
+        (self.first + offset, self.period - offset)
     }
 }
 

@@ -88,12 +88,13 @@ fn read(
         (Role::Enter, Side::Input, _) => &space.entry,
         (Role::Leave, Side::Output, _) => &space.exit,
         (Role::Filter, Side::Output, Step::Block { spatial, .. })
-        | (Role::Mix, Side::Input, Step::Block { spatial, .. }) => &space.hidden[spatial - 1],
+        | (Role::Mix, Side::Input, Step::Block { spatial, .. }) => &space.hidden[spatial - 1].plane,
         (Role::Down, Side::Input, _) | (Role::Up, Side::Output, _) => {
             let fine = &space.levels[step.level() - 1].stream;
             for part in level.links[0][position] {
                 values.extend(
-                    (0..channels / 4).map(|channel| part.map_or(0.0, |at| fine.pixel(at)[channel])),
+                    (0..channels / 4)
+                        .map(|channel| part.map_or(0.0, |at| fine.pixel(at.get())[channel])),
                 );
             }
             return;

@@ -1,11 +1,11 @@
 //! One thread's memory.
 
 use super::fold::{Parts, links};
-use super::plane::{Layout, Plane};
+use super::plane::{Hidden, Layout, Plane};
 use super::pointwise::PIXELS;
 use super::{Step, UNet};
 use crate::Shape;
-use crate::conv::filters::Gradient;
+use crate::conv::filters::{Gradient, most_tiles};
 use crate::lanes::{Buffer, zeros};
 
 /// What a workspace is for.
@@ -27,7 +27,7 @@ pub struct Workspace {
     pub(super) entry: Plane,
     pub(super) exit: Plane,
     /// For each block, or for each level: the hidden features; then their gradient.
-    pub(super) hidden: Vec<Plane>,
+    pub(super) hidden: Vec<Hidden>,
     /// For each step, or one for all: its input as its product reads it.
     pub(super) kept: Vec<Buffer>,
     pub(super) products: Buffer,
@@ -79,7 +79,15 @@ impl UNet {
                 layout,
             });
         }
-        let hidden = |level: usize| levels[level].layout.plane_with_ones(self.widths[level]);
+        let training = purpose == Purpose::Train;
+        let hidden = |level: usize| {
+            let (layout, width) = (&levels[level].layout, self.widths[level]);
+            if training {
+                layout.hidden(width)
+            } else {
+                layout.passing_hidden(width, most_tiles(width, width))
+            }
+        };
         let kept = |step: &Step| match *step {
             Step::Enter { spatial } | Step::Leave { spatial } | Step::Block { spatial, .. } => {
                 let spatial = &self.spatial[spatial];
@@ -92,7 +100,6 @@ impl UNet {
             ),
         };
         let kept = self.steps.iter().map(kept);
-        let training = purpose == Purpose::Train;
         let (hidden, kept) = if training {
             let blocks = self.steps.iter().filter(|step| matches!(step, Step::Block { .. }));
             let kept = kept.map(|(len, chunks)| zeros(len * chunks));
