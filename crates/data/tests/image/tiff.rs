@@ -142,6 +142,34 @@ fn lzw_tiles_that_overhang_are_read() {
 }
 
 #[test]
+fn large_planes_of_strips_or_tiles_are_shared_between_threads() {
+    let (height, width) = (700, 500);
+    let samples = noise(3 * height * width, 1);
+    let common: [(u16, &[u16]); 7] = [
+        (256, &[500]),
+        (257, &[700]),
+        (258, &[8; 3]),
+        (259, &[5]),
+        (262, &[2]),
+        (277, &[3]),
+        (284, &[2]),
+    ];
+    let planes = || samples.chunks(height * width);
+    let strips: Vec<_> = planes().flat_map(|plane| plane.chunks(96 * width)).map(lzw).collect();
+    let tile = |plane: &[u8], at: usize| {
+        let pixel = |i: usize| plane.get((at / 2 * 272 + i / 256) * width + at % 2 * 256 + i % 256);
+        lzw(&(0..272 * 256).map(|i| *pixel(i).unwrap_or(&0)).collect::<Vec<_>>())
+    };
+    let tiles: Vec<_> = planes().flat_map(|plane| (0..6).map(move |at| tile(plane, at))).collect();
+    let cuts: [&[(u16, &[u16])]; 2] = [&[(278, &[96])], &[(322, &[256]), (323, &[272])]];
+    for (cut, pieces) in cuts.into_iter().zip([strips, tiles]) {
+        let pieces: Vec<_> = pieces.iter().map(|piece| &piece[..]).collect();
+        let file = open(&by_hand(&[&common, cut].concat(), "", &pieces)).unwrap();
+        assert!(values(&file.pages()[0]) == floats(&samples), "{cut:?}");
+    }
+}
+
+#[test]
 fn a_palette_is_expanded_unless_it_is_a_ramp() {
     let read = |bits, map: &[u16], data| {
         let tags: &[(u16, &[u16])] =

@@ -3,7 +3,7 @@
 //! Left to itself, the crate inverts white-is-zero, drops extra samples, refuses palettes and
 //! packed 12-bit samples, and fails on some LZW tiles, which it reads a row at a time. So it is
 //! shown each page under a plain directory that says nothing of what the samples mean, and in
-//! which tiles are the strips of one tall image.
+//! which tiles are the strips of one tall image. Each thread shows it a share of the page in that way.
 
 use super::chain::seek;
 use super::directory::{self, Dialect, Directory, LONG8, SHORT};
@@ -14,63 +14,104 @@ use crate::image::limits::Allowance;
 use crate::image::page::{Arrangement, Layout, Page};
 use crate::image::view::View;
 use crate::{Problem, Shape};
+use rayon::prelude::*;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::{Mutex, PoisonError};
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
 
 /// Where the real file starts in the one that the decoder sees.
 const BASE: u64 = 1 << 48;
 
+/// About the bytes of a page that one thread decodes at a time.
+const SHARE_BYTES: usize = 1 << 18;
+
+/// A piece of the file that is coded on its own: a strip or a tile.
+#[derive(Clone, Copy)]
+struct Piece {
+    offset: u64,
+    len: u64,
+}
+
 /// The page that `directory` describes, in a file of `file_len` bytes.
 pub(super) fn decode(
-    source: &mut Source,
+    source: &Mutex<Source>,
     file_len: u64,
     directory: &Directory,
 ) -> Result<Page, Problem> {
-    let layout = directory.layout()?;
-    let mut page = Page::blank(layout, directory.view())?;
-    if directory.has(tag::TILE_WIDTH) {
-        decode_tiles(source, file_len, directory, &mut page)?;
-    } else {
-        let height = layout.shape.height as u64;
-        let rows = directory.number(tag::STRIP_ROWS).filter(|rows| (1..height).contains(rows));
-        let mut decoder = open(source, file_len, directory, layout, rows.unwrap_or(height))?;
-        decoder.read_image_bytes(page.bytes_mut()).map_err(blame)?;
+    let whole = directory.layout()?;
+    let Shape { height, width, .. } = whole.shape;
+    let mut page = Page::blank(whole, directory.view())?;
+    let (is_tiled, number) =
+        (directory.has(tag::TILE_WIDTH), |tag| directory.number(tag).unwrap_or(0) as usize);
+    let shape = match number(tag::STRIP_ROWS) {
+        _ if is_tiled => [number(tag::TILE_HEIGHT), number(tag::TILE_WIDTH)],
+        0 => [height, width],
+        rows => [rows.min(height), width],
+    };
+    let shape = Shape { channels: whole.step(), height: shape[0], width: shape[1] };
+    let piece = Layout { shape, extras: 0, arrangement: Arrangement::Interleaved, ..whole };
+    if is_tiled {
+        // A tile may be larger than its image.
+        Allowance::new(file_len).claim(piece, 1, directory.best_ratio()?)?;
+    }
+    let (down, across) = (height.div_ceil(shape.height), width.div_ceil(shape.width));
+    let pieces = pieces(directory, file_len, whole.planes() * down * across)?;
+
+    // Tiles are unpacked one by one, and strips all together.
+    let row_bytes = if is_tiled { whole.row_bytes() } else { whole.stored_row_bytes() };
+    let band_bytes = shape.height.min(height) * row_bytes;
+    let is_plain = directory.compression() == compression::NONE;
+    let bands = if is_plain { down } else { SHARE_BYTES.div_ceil(band_bytes) };
+    let planes = page.bytes_mut().chunks_mut(height * row_bytes).zip(pieces.chunks(down * across));
+    let shares = planes.flat_map(|(plane, pieces)| {
+        plane.chunks_mut(bands * band_bytes).zip(pieces.chunks(bands * across))
+    });
+    let share = |(bytes, pieces): (&mut [u8], &[Piece])| {
+        let height = if is_tiled {
+            shape.height.saturating_mul(pieces.len())
+        } else {
+            bytes.len() / row_bytes
+        };
+        let tall = Layout { shape: Shape { height, ..shape }, ..piece };
+        let mut decoder = open(source, directory, tall, shape.height.min(height) as u64, pieces)?;
+        if is_tiled {
+            decode_tiles(&mut decoder, piece, bytes, row_bytes)
+        } else {
+            decoder.read_image_bytes(bytes).map_err(blame)
+        }
+    };
+    in_parallel(shares.collect(), share)?;
+    if !is_tiled {
         page.unpack();
     }
     Ok(page)
 }
 
-fn decode_tiles(
-    source: &mut Source,
-    file_len: u64,
-    directory: &Directory,
-    page: &mut Page,
-) -> Result<(), Problem> {
-    let whole = page.layout();
-    let side = |tag| directory.number(tag).unwrap_or(0) as usize;
-    let (height, width) = (side(tag::TILE_HEIGHT), side(tag::TILE_WIDTH));
-    let shape = Shape { channels: whole.step(), height, width };
-    let layout = Layout { shape, extras: 0, arrangement: Arrangement::Interleaved, ..whole };
-    // A tile may be larger than its image.
-    Allowance::new(file_len).claim(layout, 1, directory.best_ratio()?)?;
-    let (down, across) = (whole.shape.height.div_ceil(height), whole.shape.width.div_ceil(width));
-    let count = whole.planes() * down * across;
-    let tall = Layout { shape: Shape { height: height.saturating_mul(count), ..shape }, ..layout };
-    let mut decoder = open(source, file_len, directory, tall, height as u64)?;
+/// Maps `items` on rayon's threads. Of several problems it gives the first, as one thread would.
+pub(super) fn in_parallel<T: Send, U: Send>(
+    items: Vec<T>,
+    map: impl Fn(T) -> Result<U, Problem> + Send + Sync,
+) -> Result<Vec<U>, Problem> {
+    items.into_par_iter().map(map).collect::<Vec<_>>().into_iter().collect()
+}
 
-    let mut tile = Page::blank(layout, View::default())?;
-    let planes = page.bytes_mut().chunks_mut(whole.shape.height * whole.row_bytes());
-    let bands = planes.flat_map(|plane| plane.chunks_mut(height * whole.row_bytes()));
-    for (at, band) in bands.enumerate() {
-        for column in 0..across {
-            let index = (at * across + column) as u32;
+/// Fills whole `rows` of a plane with the decoder's tiles of `layout`.
+fn decode_tiles(
+    decoder: &mut Decoder<Prefixed>,
+    layout: Layout,
+    rows: &mut [u8],
+    row_bytes: usize,
+) -> Result<(), Problem> {
+    let (mut tile, mut index) = (Page::blank(layout, View::default())?, 0);
+    for band in rows.chunks_mut(layout.shape.height.saturating_mul(row_bytes)) {
+        for start in (0..row_bytes).step_by(layout.row_bytes()) {
             decoder.read_chunk_bytes(index, tile.bytes_mut()).map_err(blame)?;
+            index += 1;
             tile.unpack();
-            let start = column * layout.row_bytes();
-            let len = layout.row_bytes().min(whole.row_bytes() - start);
+            let len = layout.row_bytes().min(row_bytes - start);
             let rows = tile.bytes().chunks(layout.row_bytes());
-            for (to, from) in band.chunks_mut(whole.row_bytes()).zip(rows) {
+            for (to, from) in band.chunks_mut(row_bytes).zip(rows) {
                 to[start..][..len].copy_from_slice(&from[..len]);
             }
         }
@@ -78,36 +119,44 @@ fn decode_tiles(
     Ok(())
 }
 
-/// A decoder that takes the pieces of `directory` for strips of `rows` rows of an image of `layout`.
-fn open<'a>(
-    source: &'a mut Source,
-    file_len: u64,
-    directory: &Directory,
-    layout: Layout,
-    rows: u64,
-) -> Result<Decoder<Prefixed<'a>>, Problem> {
+/// The pieces of `directory`, of which there must be `count`.
+fn pieces(directory: &Directory, file_len: u64, count: usize) -> Result<Vec<Piece>, Problem> {
     // Some programs list their tiles under the tags for strips.
     let list = |tile, strip| -> Vec<_> {
         directory.numbers(if directory.has(tile) { tile } else { strip }).collect()
     };
-    let mut offsets = list(tag::TILE_OFFSETS, tag::STRIP_OFFSETS);
-    let mut lengths = list(tag::TILE_BYTES, tag::STRIP_BYTES);
-    if offsets.len() as u64 != (layout.shape.height as u64).div_ceil(rows) * layout.planes() as u64
-    {
+    let offsets = list(tag::TILE_OFFSETS, tag::STRIP_OFFSETS);
+    let lengths = match directory.compression() {
+        // The lengths follow from the size, and programs often get them wrong or omit them.
+        compression::NONE => vec![0; offsets.len()],
+        _ => list(tag::TILE_BYTES, tag::STRIP_BYTES),
+    };
+    if offsets.len() != count || lengths.len() != count {
         return Err(damaged("its strips or tiles do not make up the image"));
     } else if offsets.contains(&0) {
         return Err(unsupported("strips or tiles that are left out"));
     }
-    let coding = directory.compression();
-    if coding == compression::NONE {
-        // The lengths follow from the size, and programs often get them wrong or omit them.
-        lengths = vec![0; offsets.len()];
-    }
-    if offsets.iter().zip(&lengths).any(|(offset, &len)| offset.saturating_add(len) > file_len) {
-        return Err(Problem::Cut);
-    }
-    offsets.iter_mut().for_each(|offset| *offset = offset.saturating_add(BASE));
+    let piece = |(offset, len): (u64, u64)| {
+        if offset.saturating_add(len) > file_len {
+            Err(Problem::Cut)
+        } else {
+            Ok(Piece { offset, len })
+        }
+    };
+    offsets.into_iter().zip(lengths).map(piece).collect()
+}
 
+/// A decoder that takes `pieces` for strips of `rows` rows of one plane of `layout`.
+fn open<'a>(
+    source: &'a Mutex<Source>,
+    directory: &Directory,
+    layout: Layout,
+    rows: u64,
+    pieces: &[Piece],
+) -> Result<Decoder<Prefixed<'a>>, Problem> {
+    let (offsets, lengths): (Vec<_>, Vec<_>) =
+        pieces.iter().map(|piece| (piece.offset.saturating_add(BASE), piece.len)).unzip();
+    let coding = directory.compression();
     // As in libtiff, a predictor is part of the schemes that need one.
     let is_predicted = !matches!(coding, compression::NONE | compression::JPEG);
     let predictor = directory.number(tag::PREDICTOR).filter(|_| is_predicted).unwrap_or(1);
@@ -116,7 +165,7 @@ fn open<'a>(
     }
     let (width, samples, bits) = if layout.is_packed() {
         // Packed rows go through as rows of bytes.
-        (layout.stored_row_bytes(), layout.planes(), 8)
+        (layout.stored_row_bytes(), 1, 8)
     } else {
         (layout.shape.width, layout.per_pixel(), layout.bits)
     };
@@ -127,7 +176,6 @@ fn open<'a>(
     plain.set(tag::BITS, SHORT, &[bits.into()]);
     plain.set(tag::SAMPLE_FORMAT, SHORT, &[if layout.kind.is_float() { 3 } else { 1 }]);
     plain.set(tag::PHOTOMETRIC, SHORT, &[tag::photometric::BLACK_IS_ZERO]);
-    plain.set(tag::PLANAR, SHORT, &[if layout.planes() > 1 { 2 } else { 1 }]);
     plain.set(tag::COMPRESSION, SHORT, &[coding]);
     plain.set(tag::PREDICTOR, SHORT, &[predictor]);
     plain.set(tag::STRIP_ROWS, LONG8, &[rows]);
@@ -160,7 +208,7 @@ fn blame(error: TiffError) -> Problem {
 /// A file that has `head` at its start, and `source` from [`BASE`] on.
 struct Prefixed<'a> {
     head: Vec<u8>,
-    source: &'a mut Source,
+    source: &'a Mutex<Source>,
     position: u64,
     has_reversed_bits: bool,
 }
@@ -170,7 +218,10 @@ impl Read for Prefixed<'_> {
         let len = if self.position < BASE {
             self.head.get(self.position as usize..).unwrap_or_default().read(out)?
         } else {
-            let len = self.source.read(out)?;
+            let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+            // Another thread may have moved it.
+            seek(&mut *source, self.position - BASE)?;
+            let len = source.read(out)?;
             if self.has_reversed_bits {
                 out[..len].iter_mut().for_each(|byte| *byte = byte.reverse_bits());
             }
@@ -188,9 +239,6 @@ impl Seek for Prefixed<'_> {
             SeekFrom::Current(step) => self.position.wrapping_add_signed(step),
             SeekFrom::End(_) => return Err(io::ErrorKind::Unsupported.into()),
         };
-        if let Some(offset) = self.position.checked_sub(BASE) {
-            seek(self.source, offset)?;
-        }
         Ok(self.position)
     }
 }

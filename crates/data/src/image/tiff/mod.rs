@@ -16,6 +16,7 @@ use crate::Problem;
 use chain::Chain;
 use directory::{Dialect, Directory};
 use std::fmt::Display;
+use std::sync::{Mutex, PoisonError};
 
 /// All of a TIFF file but its pages.
 #[derive(Clone, Debug)]
@@ -42,10 +43,14 @@ pub(super) fn read(
         directories.push(directory);
     }
     let is_compressed = directories.iter().any(|d| d.compression() != tag::compression::NONE);
-    let mut pages = Vec::new();
-    for directory in &directories {
-        pages.push(decode::decode(&mut source, allowance.file_len(), directory)?);
-    }
+    let source = Mutex::new(source);
+    let page = |directory| decode::decode(&source, allowance.file_len(), directory);
+    let mut pages = if is_compressed {
+        decode::in_parallel(directories.iter().collect(), page)?
+    } else {
+        directories.iter().map(page).collect::<Result<_, _>>()?
+    };
+    let mut source = source.into_inner().unwrap_or_else(PoisonError::into_inner);
     match &directories[..] {
         [] => return Err(damaged("it has no pages")),
         [only] => {
