@@ -8,6 +8,7 @@ mod noise;
 mod picture;
 mod quality;
 mod range;
+mod rank;
 mod raster;
 mod scaling;
 mod taming;

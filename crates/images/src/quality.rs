@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::scaling::fixed_range;
 use limpid_data::image::{Page, Scale};
+use limpid_kernels::Isa;
 use rayon::prelude::*;
 
 /// SSIM's window, and the rows that one thread takes.
@@ -57,11 +58,17 @@ struct Sum {
 }
 
 impl Sum {
-    fn add(&mut self, value: f64) {
-        if value.is_finite() {
-            self.total += value;
-            self.count += 1.0;
+    /// Adds the finite `values`, in eight sums so that the loop is not one chain of additions.
+    #[inline(always)]
+    fn add(&mut self, values: &[f64]) {
+        let mut totals = [0.0; 8];
+        let (whole, rest) = values.as_chunks::<8>();
+        let finite = |value: &f64| if value.is_finite() { *value } else { 0.0 };
+        for values in whole {
+            totals.iter_mut().zip(values).for_each(|(total, value)| *total += finite(value));
         }
+        self.total += totals.into_iter().chain(rest.iter().map(finite)).sum::<f64>();
+        self.count += values.iter().filter(|value| value.is_finite()).count() as f64;
     }
 }
 
@@ -77,26 +84,58 @@ fn band(pages: [&Page; 2], scales: [Scale; 2], channel: usize, top: usize) -> [S
     };
     let rows: Vec<_> = (top..shape.height.min(top + BAND + WINDOW - 1)).map(row).collect();
     let [mut errors, mut similarities] = [Sum::default(); 2];
-    for [ours, theirs] in rows.iter().take(BAND) {
-        ours.iter().zip(theirs).for_each(|(&a, &b)| errors.add(f64::from(a - b).powi(2)));
-    }
-    let add = |sums: [f64; 5], terms: [f64; 5]| std::array::from_fn(|at| sums[at] + terms[at]);
-    for window in rows.windows(WINDOW) {
-        let column = |x: usize| {
-            let pairs =
-                window.iter().map(|[ours, theirs]| (f64::from(ours[x]), f64::from(theirs[x])));
-            pairs.map(|(a, b)| [a, b, a * a, b * b, a * b]).fold([0.0; 5], add)
-        };
-        for columns in (0..shape.width).map(column).collect::<Vec<_>>().windows(WINDOW) {
-            let count = (WINDOW * WINDOW) as f64;
-            let [a, b, aa, bb, ab] =
-                columns.iter().copied().fold([0.0; 5], add).map(|sum| sum / count);
-            let (unbiased, c1, c2) = (count / (count - 1.0), 1e-4, 9e-4);
-            let brightness = (2.0 * a * b + c1) / (a * a + b * b + c1);
-            let structure =
-                (2.0 * unbiased * (ab - a * b) + c2) / (unbiased * (aa - a * a + bb - b * b) + c2);
-            similarities.add(brightness * structure);
+    let mut line = vec![0.0; shape.width];
+    let mut columns = [(); 5].map(|()| line.clone());
+    Isa::best().vectorize(
+        #[inline(always)]
+        || {
+            for [ours, theirs] in rows.iter().take(BAND) {
+                for (error, (a, b)) in line.iter_mut().zip(ours.iter().zip(theirs)) {
+                    *error = f64::from(a - b).powi(2);
+                }
+                errors.add(&line);
+            }
+            line.truncate(shape.width.saturating_sub(WINDOW - 1));
+            for window in rows.array_windows::<WINDOW>() {
+                let [a, b, aa, bb, ab] = &mut columns;
+                sum_columns(window, a, |a, _| a);
+                sum_columns(window, b, |_, b| b);
+                sum_columns(window, aa, |a, _| a * a);
+                sum_columns(window, bb, |_, b| b * b);
+                sum_columns(window, ab, |a, b| a * b);
+                compare_windows(&columns, &mut line);
+                similarities.add(&line);
+            }
+        },
+    );
+    [errors, similarities]
+}
+
+/// Sums a `term` of the two images' values down each column of `rows`.
+#[inline(always)]
+fn sum_columns(rows: &[[Vec<f32>; 2]; WINDOW], sums: &mut [f64], term: impl Fn(f64, f64) -> f64) {
+    sums.fill(0.0);
+    for [ours, theirs] in rows {
+        for (sum, (&a, &b)) in sums.iter_mut().zip(ours.iter().zip(theirs)) {
+            *sum += term(a.into(), b.into());
         }
     }
-    [errors, similarities]
+}
+
+/// The similarity of each window, from its columns' sums of `a`, `b`, `a a`, `b b` and `a b`.
+#[inline(always)]
+fn compare_windows(columns: &[Vec<f64>; 5], similarities: &mut [f64]) {
+    const COUNT: f64 = (WINDOW * WINDOW) as f64;
+    let (unbiased, c1, c2) = (COUNT / (COUNT - 1.0), 1e-4, 9e-4);
+    let [a, b, aa, bb, ab] = columns.each_ref().map(|sums| sums.array_windows::<WINDOW>());
+    let mean = |sums: &[f64; WINDOW]| sums.iter().sum::<f64>() * COUNT.recip();
+    for (similarity, ((a, b), (aa, (bb, ab)))) in
+        similarities.iter_mut().zip(a.zip(b).zip(aa.zip(bb.zip(ab))))
+    {
+        let (a, b, aa, bb, ab) = (mean(a), mean(b), mean(aa), mean(bb), mean(ab));
+        let brightness = (2.0 * a * b + c1) / (a * a + b * b + c1);
+        let structure =
+            (2.0 * unbiased * (ab - a * b) + c2) / (unbiased * (aa - a * a + bb - b * b) + c2);
+        *similarity = brightness * structure;
+    }
 }

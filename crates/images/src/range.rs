@@ -1,5 +1,6 @@
 //! The range of a page's values, without its hot pixels and no-data marks.
 
+use crate::rank::ranked;
 use crate::raster::scattered;
 use limpid_data::image::{Page, Scale};
 
@@ -38,8 +39,8 @@ pub(crate) fn usual_range(page: &Page) -> Option<[f64; 2]> {
     if sample.len() < 64 {
         return Some([least, most]);
     }
-    let [low, high] = [tail, sample.len() - 1 - tail]
-        .map(|at| size * f64::from(*sample.select_nth_unstable_by(at, f32::total_cmp).1));
+    let [low, high] =
+        [tail, sample.len() - 1 - tail].map(|at| size * f64::from(ranked(&mut sample, at)));
     let reach = if (high - low).is_normal() { REACH * (high - low) } else { f64::INFINITY };
     Some([
         if low - least > reach { low } else { least },

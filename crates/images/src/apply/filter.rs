@@ -34,12 +34,12 @@ impl<'a> Filter<'a> {
         );
         let mut result = raster.clone();
         for turn in (0..passes).map(Turn) {
-            let mut input = tame.clone();
-            turn.apply(&mut input, height, width);
+            turn.apply(&mut tame, height, width);
             let mut output = match self.network.architecture().reach() {
-                Some(_) => engine.outputs_at(self.network, height, width, &input)?,
-                None => engine.outputs(self.network, &input)?,
+                Some(_) => engine.outputs_at(self.network, height, width, &tame)?,
+                None => engine.outputs(self.network, &tame)?,
             };
+            turn.apply(&mut tame, height, width);
             turn.apply(&mut output, height, width);
             let share = 1.0 / f32::from(passes);
             for ((sum, slope), (output, input)) in

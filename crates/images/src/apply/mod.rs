@@ -12,8 +12,10 @@ use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 use tiles::{Tile, tiles};
 
-/// Larger tiles waste less on their margins, but fall out of the cache.
-const TILE_SIDE: usize = 640;
+/// Larger tiles waste less on their margins, but take more memory and leave threads idle. So within
+/// these bounds, their side is this many margins, or a third of the picture's if that is less.
+const TILE_SIDES: [usize; 2] = [640, 1024];
+const TILE_MARGINS: usize = 22;
 
 /// An [`ImageModel`] with working memory. Threads may share one.
 #[derive(Debug)]
@@ -22,7 +24,7 @@ pub struct Denoiser<'a> {
     grey: Option<Filter<'a>>,
     colour: Option<Filter<'a>>,
     passes: u8,
-    tile_side: usize,
+    tile_side: Option<usize>,
 }
 
 /// What was done to a page.
@@ -43,7 +45,7 @@ impl<'a> Denoiser<'a> {
         let [grey, colour] = [1, 3].map(|channels| {
             model.network(channels).map(|network| Filter::new(network, model.taming))
         });
-        Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: TILE_SIDE }
+        Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: None }
     }
 
     /// Averages over 1 to 4 mirror images of each page. Four gain about 0.08 dB on one.
@@ -53,7 +55,7 @@ impl<'a> Denoiser<'a> {
 
     /// Works in tiles of about this side, which bounds the memory. It changes only the rounding.
     pub fn with_tile_side(self, tile_side: usize) -> Self {
-        Self { tile_side, ..self }
+        Self { tile_side: Some(tile_side), ..self }
     }
 
     /// Denoises `pages` in place, on the current rayon pool.
@@ -108,7 +110,11 @@ impl<'a> Denoiser<'a> {
         let filter = filter.as_ref().ok_or(Error::NoGreyNetwork)?;
         let architecture = filter.network.architecture();
         let (tiles, passes) = match architecture.reach() {
-            Some(reach) => (tiles(picture.shape, reach, self.tile_side), self.passes),
+            Some(reach) => {
+                let side = (TILE_MARGINS * reach.margin).min(picture.pixels().isqrt() / 3);
+                let side = self.tile_side.unwrap_or(side.clamp(TILE_SIDES[0], TILE_SIDES[1]));
+                (tiles(picture.shape, reach, side), self.passes)
+            }
             None => {
                 architecture.check_input(picture.shape)?;
                 (

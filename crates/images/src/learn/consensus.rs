@@ -3,7 +3,8 @@
 
 use super::corpus::Excerpt;
 use crate::Scaling;
-use crate::noise::{Levels, Measurement, Profile, median};
+use crate::noise::{Levels, Measurement, Profile};
+use crate::rank::median;
 use crate::scaling::{SMALL, Tolerance, by_noise, settle};
 use limpid_data::image::Scale;
 

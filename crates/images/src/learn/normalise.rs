@@ -2,6 +2,7 @@
 
 use super::corpus::Excerpt;
 
+use crate::rank::ranked;
 use crate::raster::scattered;
 use crate::{Lesson, Scaling, Taming};
 use limpid_data::Noise;
@@ -71,7 +72,7 @@ fn taming(excerpts: &[Excerpt], scaling: Scaling) -> Taming {
     }
     sizes.push(0.0);
     let at = sizes.len() * 9999 / 10_000;
-    let usual = *sizes.select_nth_unstable_by(at, f32::total_cmp).1;
+    let usual = ranked(&mut sizes, at);
     Taming { spike: Some(SPIKE), amplitude: (2.0 + 1.5 * usual).min(MOST_AMPLITUDE) }
 }
 

@@ -2,7 +2,7 @@
 
 use super::corpus::Excerpt;
 use super::patches::Framing;
-use crate::noise::median;
+use crate::rank::median;
 use crate::{Corpus, Error, Lesson};
 use limpid_data::{Noise, Shape};
 use limpid_models::{Architecture, Level, Loss, Spec};

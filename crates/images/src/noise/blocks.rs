@@ -40,8 +40,8 @@ pub(super) fn band(spectrum: &Spectrum, frequencies: std::ops::Range<usize>) -> 
     sums.iter().sum::<f32>() / count as f32
 }
 
-/// Blocks from one or more planes.
-#[derive(Debug, Default)]
+/// The blocks of a plane.
+#[derive(Debug)]
 pub(crate) struct Blocks {
     pub(super) live: Vec<Block>,
     /// With those in or beside a dead area: one that is masked, saturated, drawn or not finite.
@@ -49,7 +49,7 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    pub(crate) fn add(&mut self, plane: &[f32], width: usize) {
+    pub(crate) fn of(plane: &[f32], width: usize) -> Self {
         let count = |len: usize| (len + STRIDE).saturating_sub(SIDE) / STRIDE;
         let (down, across) = (count(plane.len() / width), count(width));
         let basis = std::array::from_fn(|x| std::array::from_fn(|k| cosine(k, x)));
@@ -74,10 +74,9 @@ impl Blocks {
             });
             around.sum::<Option<f32>>().map(|sum| sum / 8.0)
         };
-        self.seen += grid.len();
         let live =
             |(index, block): (usize, Option<Block>)| Some(Block { ring: ring(index)?, ..block? });
-        self.live.extend(grid.into_iter().enumerate().filter_map(live));
+        Self { seen: grid.len(), live: grid.into_iter().enumerate().filter_map(live).collect() }
     }
 }
 

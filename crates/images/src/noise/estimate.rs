@@ -5,6 +5,7 @@
 //! flattest blocks to the next tells how much of it to discount.
 
 use super::blocks::{Block, Blocks, SIDE, Spectrum, band, frequency};
+use crate::rank::median;
 use std::ops::Range;
 
 /// Bright bins are narrow, since microscope images are mostly dark.
@@ -57,11 +58,12 @@ enum Verdict {
 
 impl Estimate {
     /// `None` if next to no block shows noise.
-    pub(crate) fn of(Blocks { live, seen }: &Blocks) -> Option<Self> {
-        if live.is_empty() || live.len() * 32 < *seen {
+    pub(crate) fn of(planes: &[Blocks]) -> Option<Self> {
+        let live: Vec<_> = planes.iter().flat_map(|blocks| &blocks.live).collect();
+        if live.is_empty() || live.len() * 32 < planes.iter().map(|blocks| blocks.seen).sum() {
             return None;
         }
-        let mut bins = bins(live);
+        let mut bins = bins(&live);
         let mut groups = |key: fn(&Block) -> f32| -> Vec<[Group; 2]> {
             let pairs = bins.iter_mut().map(|bin| flattest(bin, key));
             pairs.filter(|[flat, _]| band(&flat.energies, 3..15) > 0.0).collect()
@@ -102,8 +104,8 @@ impl Estimate {
     }
 }
 
-fn bins(blocks: &[Block]) -> Vec<Vec<&Block>> {
-    let mut sorted: Vec<_> = blocks.iter().map(|block| (block.mean, block)).collect();
+fn bins<'a>(blocks: &[&'a Block]) -> Vec<Vec<&'a Block>> {
+    let mut sorted: Vec<_> = blocks.iter().map(|&block| (block.mean, block)).collect();
     sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let (mut bins, mut start) = (Vec::new(), 0);
     for edge in BIN_EDGES {
@@ -147,13 +149,6 @@ fn flattest(bin: &mut [&Block], key: fn(&Block) -> f32) -> [Group; 2] {
     })
 }
 
-pub(crate) fn median(values: impl IntoIterator<Item = f32>) -> f32 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_unstable_by(f32::total_cmp);
-    let middle = |at: usize| values.get(at / 2).copied().unwrap_or(f32::NAN);
-    (middle(values.len()) + middle(values.len().saturating_sub(1))) / 2.0
-}
-
 /// How much more energy the second group of a bin has than the flattest.
 fn growth(groups: &[[Group; 2]], frequencies: Range<usize>) -> f32 {
     let energy = |group: &Group| band(&group.energies, frequencies.clone());
@@ -166,9 +161,13 @@ fn noise_share(groups: &[[Group; 2]], frequencies: Range<usize>) -> f32 {
 }
 
 fn judge(groups: &[[Group; 2]]) -> Verdict {
-    let relative = |at: usize, flat: &Group| flat.energies[at] / band(&flat.energies, 3..15);
+    let relative = |[flat, _]: &[Group; 2]| {
+        let level = band(&flat.energies, 3..15);
+        flat.energies.map(|energy| energy / level)
+    };
+    let spectra: Vec<_> = groups.iter().map(relative).collect();
     let mut spectrum: Spectrum =
-        std::array::from_fn(|at| median(groups.iter().map(|[flat, _]| relative(at, flat))));
+        std::array::from_fn(|at| median(spectra.iter().map(|spectrum| spectrum[at])));
     let measured = BANDS.map(|frequencies| band(&spectrum, frequencies));
     let mut noise: [f32; 4] =
         std::array::from_fn(|at| measured[at] * noise_share(groups, BANDS[at].clone()));

@@ -4,8 +4,6 @@ mod blocks;
 mod estimate;
 mod grain;
 
-pub(crate) use estimate::median;
-
 use crate::picture::Picture;
 use crate::raster::{Area, Raster};
 use blocks::Blocks;
@@ -13,6 +11,7 @@ use estimate::{Estimate, Line};
 use grain::Grain;
 use limpid_data::image::{Page, Scale};
 use rand::Rng;
+use rayon::prelude::*;
 
 /// A large picture is measured on this many windows of this side.
 const WINDOWS: usize = 16;
@@ -49,7 +48,11 @@ impl Levels {
         let channel = |channel: usize| {
             estimate(rasters, |raster| raster.planes().nth(channel).unwrap_or_default().to_vec())
         };
-        (0..rasters.first()?.shape.channels).map(channel).collect::<Option<_>>().map(Self)
+        (0..rasters.first()?.shape.channels)
+            .into_par_iter()
+            .map(channel)
+            .collect::<Option<_>>()
+            .map(Self)
     }
 
     /// What was found, in the units of a picture whose rasters had this `unit`.
@@ -72,10 +75,9 @@ pub(crate) struct Measurement {
     pub correlated: bool,
 }
 
-fn estimate(rasters: &[Raster], plane: impl Fn(&Raster) -> Vec<f32>) -> Option<Estimate> {
-    let mut blocks = Blocks::default();
-    rasters.iter().for_each(|raster| blocks.add(&plane(raster), raster.shape.width));
-    Estimate::of(&blocks)
+fn estimate(rasters: &[Raster], plane: impl Fn(&Raster) -> Vec<f32> + Sync) -> Option<Estimate> {
+    let blocks = rasters.par_iter().map(|raster| Blocks::of(&plane(raster), raster.shape.width));
+    Estimate::of(&blocks.collect::<Vec<_>>())
 }
 
 /// All that is needed to draw noise like a picture's.
@@ -105,7 +107,7 @@ impl Profile {
         };
         let grains = match &levels.0[..] {
             [grey] => vec![Grain::new(1.0, grey.spectrum.as_ref())],
-            _ => OPPONENTS.iter().map(opponent).collect(),
+            _ => OPPONENTS.par_iter().map(opponent).collect(),
         };
         Self { variances: levels.0.iter().map(|estimate| estimate.variance).collect(), grains }
     }
