@@ -2,6 +2,8 @@
 
 mod activation;
 pub mod conv;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod isa;
 mod lanes;
 mod loss;

@@ -1,0 +1,140 @@
+//! The device, and the kernels that have been compiled for it.
+
+use super::{Error, Launch, describe};
+use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
+use cudarc::driver::{CudaContext, CudaFunction};
+use cudarc::nvrtc::{self, Ptx};
+use rayon::prelude::*;
+use std::collections::{HashMap, HashSet};
+use std::ffi::CString;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+macro_rules! sources {
+    ($($file:literal),*) => {
+        concat!($("#line 1 \"", $file, "\"\n", include_str!(concat!("../", $file))),*)
+    };
+}
+
+const SOURCES: &str = sources!(
+    "common.cu",
+    "batch.cu",
+    "product.cu",
+    "engine/loss.cu",
+    "engine/views.cu",
+    "engine/layered.cu",
+    "engine/fused.cu",
+    "rules/total.cu",
+    "rules/descent.cu",
+    "rules/saosa.cu",
+    "rules/published.cu"
+);
+
+/// The first GPU that `CUDA_VISIBLE_DEVICES` allows.
+#[derive(Debug)]
+pub struct Gpu {
+    pub(super) context: Arc<CudaContext>,
+    name: String,
+    architecture: String,
+    pub(in crate::cuda) multiprocessors: usize,
+    /// The most bytes of shared memory that a block can have.
+    pub(in crate::cuda) shared_memory: usize,
+    /// By [`Launch::entry`].
+    kernels: Mutex<HashMap<String, CudaFunction>>,
+}
+
+impl Gpu {
+    /// Opens it, once for the process.
+    pub fn get() -> Result<&'static Self, Error> {
+        static GPU: OnceLock<Result<Gpu, Error>> = OnceLock::new();
+        GPU.get_or_init(Self::open).as_ref().map_err(Error::clone)
+    }
+
+    /// Such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn open() -> Result<Self, Error> {
+        // SAFETY: loading NVIDIA's libraries runs their initialisers, as linking to them would.
+        if !unsafe { cudarc::driver::sys::is_culib_present() } {
+            return Err(Error::NoDriver);
+        }
+        let context = CudaContext::new(0).map_err(|error| Error::NoGpu(describe(error)))?;
+        // SAFETY: as above.
+        if !unsafe { nvrtc::sys::is_culib_present() } {
+            return Err(Error::NoCompiler);
+        }
+        // SAFETY: each allocation is used on the one stream that made it.
+        unsafe { context.disable_event_tracking() };
+        let (major, minor) = context.compute_capability()?;
+        if major < 7 {
+            return Err(Error::NoGpu(format!(
+                "its compute capability, {major}.{minor}, is under 7"
+            )));
+        }
+        let attribute = |which| context.attribute(which).map(|value| value as usize);
+        Ok(Self {
+            name: context.name()?,
+            architecture: format!("sm_{major}{minor}"),
+            multiprocessors: attribute(
+                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+            )?,
+            shared_memory: attribute(
+                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
+            kernels: Mutex::default(),
+            context,
+        })
+    }
+
+    /// Each launch's kernel. The new ones are compiled side by side.
+    pub(in crate::cuda) fn kernels(&self, launches: &[Launch]) -> Result<Vec<CudaFunction>, Error> {
+        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut new: HashSet<_> =
+            launches.iter().map(|launch| (&launch.entry, launch.shared_bytes)).collect();
+        new.retain(|(entry, _)| !kernels().contains_key(*entry));
+        // The lock is not held meanwhile, since this thread may steal work that wants it.
+        new.into_par_iter().try_for_each(|(entry, shared_bytes)| {
+            let kernel = self.load(entry, shared_bytes)?;
+            kernels().entry(entry.clone()).or_insert(kernel);
+            Ok::<_, Error>(())
+        })?;
+        let kernels = kernels();
+        Ok(launches.iter().map(|launch| kernels[&launch.entry].clone()).collect())
+    }
+
+    fn load(&self, entry: &str, shared_bytes: usize) -> Result<CudaFunction, Error> {
+        let source = format!("{SOURCES}#line 1 \"entry\"\n{entry}");
+        let module = self.context.load_module(Ptx::from_binary(self.compile(source)?))?;
+        let kernel = module.load_function("entry")?;
+        if shared_bytes > 0 {
+            kernel.set_attribute(
+                CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shared_bytes as i32,
+            )?;
+        }
+        Ok(kernel)
+    }
+
+    /// Machine code, since a driver that is older than NVRTC would refuse its PTX.
+    fn compile(&self, source: String) -> Result<Vec<u8>, Error> {
+        let source = CString::new(source).expect("the sources are text");
+        let target = format!("--gpu-architecture={}", self.architecture);
+        let options = [&target, "--std=c++17", "--device-as-default-execution-space", "--ftz=true"];
+        let program = nvrtc::result::create_program(&source, None)
+            .map_err(|error| Error::Compile(error.to_string()))?;
+        // SAFETY: the program lives until the last call, and `code` has the size that NVRTC gave.
+        unsafe {
+            let code = nvrtc::result::compile_program(program, &options).and_then(|()| {
+                let mut len = 0;
+                nvrtc::sys::nvrtcGetCUBINSize(program, &mut len).result()?;
+                let mut code = vec![0_u8; len];
+                nvrtc::sys::nvrtcGetCUBIN(program, code.as_mut_ptr().cast()).result().map(|()| code)
+            });
+            let log = nvrtc::result::get_program_log(program).unwrap_or_default();
+            _ = nvrtc::result::destroy_program(program);
+            let log = String::from_utf8_lossy(bytemuck::cast_slice(&log));
+            code.map_err(|error| Error::Compile(format!("{error} {}", log.trim_end_matches('\0'))))
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The driver and NVRTC, through `cudarc`.
+
+#![allow(unsafe_code)]
+
+mod gpu;
+mod launch;
+mod mailbox;
+mod stream;
+
+pub use gpu::Gpu;
+pub(super) use launch::{Arguments, Launch};
+pub(super) use mailbox::Mailbox;
+pub(super) use stream::{Span, Stream};
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::CUresult;
+
+/// Why the GPU could not do its work.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The driver's library is missing.
+    #[error("no NVIDIA driver was found; install one, or use the CPU")]
+    NoDriver,
+    /// The driver is there, but gives no GPU.
+    #[error("no GPU can be used ({0}); check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the CPU")]
+    NoGpu(String),
+    /// The compiler's library is missing.
+    #[error(
+        "CUDA's compiler library, NVRTC, was not found; install CUDA 12 or 13, and add its lib64 folder to LD_LIBRARY_PATH (on Windows, its bin folder to PATH)"
+    )]
+    NoCompiler,
+    /// NVRTC refused a kernel, as it does for a GPU that it does not know.
+    #[error("NVRTC could not compile for this GPU; it may need another version of CUDA: {0}")]
+    Compile(String),
+    /// The model and a batch do not fit.
+    #[error("the GPU has no room for this model and batch; make the batch smaller")]
+    NoRoom,
+    /// Any other failure.
+    #[error("the CUDA driver failed: {0}")]
+    Driver(String),
+}
+
+fn describe(error: DriverError) -> String {
+    error.error_string().map_or(format!("{:?}", error.0), |text| text.to_string_lossy().into())
+}
+
+impl From<DriverError> for Error {
+    fn from(error: DriverError) -> Self {
+        match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Self::NoRoom,
+            _ => Self::Driver(describe(error)),
+        }
+    }
+}
