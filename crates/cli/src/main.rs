@@ -40,7 +40,14 @@ Examples:
 fn main() -> ExitCode {
     let Arguments { command, console, machine } = Arguments::parse();
     match machine.start().and_then(|()| command.run(&console)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => {
+            if machine::gpu_is_idle() {
+                console.warn(
+                    "--device cuda is for training, and this trained nothing; it ran on the CPU",
+                );
+            }
+            ExitCode::SUCCESS
+        }
         Err(error) if console::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             console.error(&error);

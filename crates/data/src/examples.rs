@@ -13,10 +13,12 @@ pub struct Examples {
     values: Values,
 }
 
-/// Bytes stay bytes, which takes a quarter of the memory and of the time to fetch.
+/// The values of [`Examples`]. Bytes stay bytes, which takes a quarter of the memory and of the time to fetch.
 #[derive(Clone, Debug, PartialEq)]
-enum Values {
+pub enum Values {
+    /// From 0 to 255, for 0 to 1.
     Bytes(Vec<u8>),
+    /// As they are.
     Floats(Vec<f32>),
 }
 
@@ -55,6 +57,11 @@ impl Examples {
     /// A range that holds every value.
     pub fn range(&self) -> RangeInclusive<f32> {
         self.range.clone()
+    }
+
+    /// All the values, example after example.
+    pub fn stored(&self) -> &Values {
+        &self.values
     }
 
     /// Writes the values of example `index`, as far as `out` and the example reach.

@@ -12,6 +12,6 @@ mod scalar;
 pub mod table;
 
 pub use error::{Error, Problem};
-pub use examples::{Examples, Labelled};
+pub use examples::{Examples, Labelled, Values};
 pub use limpid_kernels::Shape;
 pub use noise::Noise;

@@ -78,7 +78,22 @@ impl Moments {
     }
 }
 
-impl Update<'_> {
+impl<'a> Update<'a> {
+    /// Step number `step`, at `factor` times the configured rate.
+    pub(crate) fn new(config: &'a Config, step: u64, factor: f32, gain: f32) -> Self {
+        let rate = config.rate * factor;
+        Self { config, step, gain, keep: 1.0 - rate * config.weight_decay, rate }
+    }
+
+    pub(crate) fn mixture(self) -> [f32; 4] {
+        self.config.momentum.mixture(self.step)
+    }
+
+    /// The factor on the root of `v` that undoes its start at zero.
+    pub(crate) fn unbias(self) -> f32 {
+        correction(self.config.scaling.beta(), self.step).sqrt()
+    }
+
     pub(crate) fn apply(self, parameters: &mut [f32], gradient: &[f32], moments: &mut Moments) {
         self.share(
             parameters,
@@ -119,9 +134,7 @@ impl Update<'_> {
         scaling: impl Fn() -> Scaling + Copy,
     ) {
         let Self { gain, keep, rate, .. } = self;
-        let ([a, b, c, d], epsilon) =
-            (self.config.momentum.mixture(self.step), self.config.epsilon);
-        let unbias = correction(scaling().beta(), self.step).sqrt();
+        let ([a, b, c, d], unbias, epsilon) = (self.mixture(), self.unbias(), self.config.epsilon);
         // These stand in for the moments that the rule does not keep.
         let mut unused = [[0.0; RUN]; 3];
         for (parameters, gradient) in parameters.chunks_mut(RUN).zip(gradient.chunks(RUN)) {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 /// Updates parameters that lie in one slice, block after block.
 #[derive(Clone, Debug)]
 pub struct Optimizer {
-    config: Config,
+    pub(crate) config: Config,
     blocks: Vec<Block>,
-    state: State,
+    pub(crate) state: State,
     scratch: Vec<soap::Scratch>,
 }
 
@@ -77,15 +77,9 @@ impl Optimizer {
         not_negative("the rate's factor", factor)?;
         let parts = split(&self.blocks, parameters, gradient)?;
         self.state.steps = self.state.steps.saturating_add(1);
-        let (config, rate) = (&self.config, self.config.rate * factor);
+        let config = &self.config;
         let gain = config.clip.map_or(1.0, |most| clipping_gain(most, [gradient]));
-        let update = Update {
-            config,
-            step: self.state.steps,
-            gain,
-            keep: 1.0 - rate * config.weight_decay,
-            rate,
-        };
+        let update = Update::new(config, self.state.steps, factor, gain);
         match config.rotation {
             None => {
                 for ((parameters, gradient), state) in parts.into_iter().zip(&mut self.state.blocks)

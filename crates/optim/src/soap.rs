@@ -5,6 +5,9 @@ use crate::elementwise::Update;
 use crate::{Basis, Block, BlockState, Moments, Rotation};
 use limpid_kernels::matrix::{Matrix, product};
 
+/// The longest side whose basis takes in every gradient.
+pub(crate) const LONGEST_SHORT: usize = 256;
+
 /// Working memory for one block.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scratch {
@@ -93,13 +96,13 @@ fn carry_over(
 
 /// Whether the bases are refreshed at `step`, counting from 1. They settle as training goes on,
 /// so the gaps grow with the count of steps, up to 64.
-fn refresh_due(step: u64) -> bool {
+pub(crate) fn refresh_due(step: u64) -> bool {
     let gap = (step.min(1024).next_power_of_two() / 16).max(8);
     step.is_power_of_two() || step.is_multiple_of(gap)
 }
 
 /// Whether a basis takes in this step's gradient. For a long side that is a third of a step's work,
 /// and one gradient in four serves as well.
-fn absorb_due(step: u64, side: usize) -> bool {
-    side <= 256 || step <= 32 || step.is_multiple_of(4)
+pub(crate) fn absorb_due(step: u64, side: usize) -> bool {
+    side <= LONGEST_SHORT || step <= 32 || step.is_multiple_of(4)
 }

@@ -50,6 +50,19 @@ pub enum Error {
     /// A source has nothing to draw.
     #[error("there are no examples to learn from")]
     NoExamples,
+    /// A GPU was asked for, and the `cuda` feature is off.
+    #[error("this build has no CUDA support; build it with `--features cuda`, or use the CPU")]
+    NoCuda,
+    /// The GPU's results for the first batch are not the CPU's.
+    #[error(
+        "the GPU's results for the first batch differ from the CPU's (losses by {:.0e}, gradients by {:.0e}), so nothing was trained; use the CPU, and please report the model and the GPU",
+        .0.losses, .0.gradient
+    )]
+    Disagrees(crate::Agreement),
+    /// The GPU is missing, or failed.
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Cuda(#[from] limpid_kernels::cuda::Error),
     /// The data is unusable.
     #[error(transparent)]
     Data(#[from] limpid_data::Error),

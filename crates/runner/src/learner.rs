@@ -92,6 +92,15 @@ impl Learner {
         Ok(())
     }
 
+    #[cfg(feature = "cuda")]
+    pub(crate) fn gpu_rule(&mut self) -> &mut dyn limpid_optim::GpuRule {
+        match &mut self.rule {
+            Rule::Gradient(rule) => rule,
+            Rule::Saosa(rule) => rule,
+            Rule::Published(rule) => rule.as_mut(),
+        }
+    }
+
     pub(crate) fn state(&self) -> RuleState {
         match &self.rule {
             Rule::Gradient(rule) => RuleState::Gradient(rule.state().clone()),

@@ -1,8 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod device;
 mod error;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod learner;
+mod lessons;
 mod observer;
+mod queue;
 mod settings;
 mod snapshot;
 mod source;
@@ -13,6 +18,7 @@ mod teacher;
 mod train;
 mod watch;
 
+pub use device::{Agreement, Device};
 pub use error::Error;
 pub use observer::{Observer, Rate, Step};
 pub use settings::{Budget, Method, Recipe, Sampler, Settings, Updates};

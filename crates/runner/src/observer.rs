@@ -1,7 +1,7 @@
 //! Watching a run from outside.
 
-use crate::Snapshot;
 use crate::train::Run;
+use crate::{Snapshot, Summary};
 use limpid_models::Network;
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -37,7 +37,7 @@ pub struct Step<'a> {
     pub number: u64,
     /// The share of the budget that is gone. It is 1 at the last step.
     pub spent: f64,
-    /// Training time so far, not counting the observer's.
+    /// Training time so far, as [`Summary::elapsed`] counts it.
     pub elapsed: Duration,
     /// The examples drawn.
     pub drawn: &'a [usize],
@@ -47,13 +47,16 @@ pub struct Step<'a> {
     pub reset: bool,
     /// The network as it now is.
     pub network: &'a Network,
+    /// The later batches that `network` has already learnt. That is none on the CPU. A GPU gives
+    /// its weights back after each round of up to 32 batches, and after the last batch.
+    pub ahead: u64,
     pub(crate) run: &'a Run<'a>,
 }
 
 impl Step<'_> {
     /// The rates that SAOSA chose for each layer. Empty for the other methods.
     pub fn rates(&self) -> Vec<Rate> {
-        self.run.learner.rates()
+        self.run.rates()
     }
 
     /// A copy of the run as it now is.
@@ -63,6 +66,12 @@ impl Step<'_> {
             summary: self.run.summary,
             state: (self.spent < 1.0).then(|| self.run.state()),
         }
+    }
+
+    /// A snapshot that ends the run with the network as it now is. It copies only the weights.
+    pub fn ending(&self) -> Snapshot {
+        let summary = Summary { steps: self.number + self.ahead, ..self.run.summary };
+        Snapshot { parameters: self.network.parameters().to_vec(), summary, state: None }
     }
 }
 

@@ -1,10 +1,12 @@
 //! A run, stopped between two steps.
 
 use crate::learner::RuleState;
+use crate::queue::Round;
 use crate::stream::Stream;
 use crate::teacher::Teacher;
 use crate::{Generator, Summary};
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 
 /// All that a run needs to go on as if it had not stopped.
 ///
@@ -24,6 +26,9 @@ pub(crate) struct RunState {
     pub stream: Stream,
     pub rule: RuleState,
     pub teacher: Teacher,
+    /// What a device has learnt ahead of the loop. `generator` and `rule` are as after it.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub sent: VecDeque<Round>,
 }
 
 impl Snapshot {

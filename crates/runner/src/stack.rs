@@ -1,6 +1,6 @@
 //! Stacked auto-encoders: greedy training, one layer at a time.
 
-use crate::{Error, Observer, Settings, Task, train};
+use crate::{Device, Error, Observer, Settings, Task};
 use limpid_data::{Examples, Noise};
 use limpid_models::{Activation, Architecture, Engine, Loss, Network};
 
@@ -23,9 +23,20 @@ impl Stack {
     ///
     /// A decoder's outputs are sigmoid if its targets lie in `[0, 1]`, and linear otherwise; its
     /// loss is the squared error. `Network::classifier` puts a softmax head on the result, and
-    /// [`train`] fine-tunes that.
+    /// [`train`](crate::train) fine-tunes that.
     pub fn pretrain(
         &self,
+        examples: &Examples,
+        settings: &Settings,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Network>, Error> {
+        self.pretrain_on(Device::Cpu, examples, settings, observer)
+    }
+
+    /// [`pretrain`](Self::pretrain), on `device`.
+    pub fn pretrain_on(
+        &self,
+        device: Device,
         examples: &Examples,
         settings: &Settings,
         observer: &mut dyn Observer,
@@ -39,7 +50,7 @@ impl Stack {
             let inputs = codes.as_ref().unwrap_or(examples);
             let settings = Settings { seed: settings.seed.wrapping_add(depth << 32), ..*settings };
             let mut network = Network::new(self.layer(inputs, width)?, settings.seed);
-            train(&mut network, &Task::denoise(inputs, self.noise), &settings, observer)?;
+            device.train(&mut network, &Task::denoise(inputs, self.noise), &settings, observer)?;
             stack.push(network);
         }
         Ok(stack)

@@ -5,25 +5,27 @@ use limpid_data::{Examples, Labelled, Noise};
 use limpid_models::{Architecture, Batch, Engine, Loss, Network};
 use rand::SeedableRng;
 
+const LARGEST_BATCH: usize = 1 << 20;
+
 /// Examples, the noise on them, and what the network should answer.
 #[derive(Clone, Copy, Debug)]
 pub struct Task<'a> {
-    origin: Origin<'a>,
+    pub(crate) origin: Origin<'a>,
     pub(crate) validation: Option<&'a Task<'a>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Origin<'a> {
+pub(crate) enum Origin<'a> {
     Stored(Stored<'a>),
     Custom(&'a dyn Source),
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Stored<'a> {
-    examples: &'a Examples,
+pub(crate) struct Stored<'a> {
+    pub examples: &'a Examples,
     /// With none, the target is the clean example.
-    labels: Option<&'a [usize]>,
-    noise: Noise,
+    pub labels: Option<&'a [usize]>,
+    pub noise: Noise,
 }
 
 impl<'a> Task<'a> {
@@ -66,7 +68,7 @@ impl<'a> Task<'a> {
 
     /// The mean loss over all examples. Each example's noise is the same at every call.
     pub fn loss(&self, network: &Network) -> Result<f64, Error> {
-        self.check(network.architecture())?;
+        self.check(network.architecture(), 1)?;
         self.loss_by(&mut Engine::new(network.architecture()), network)
     }
 
@@ -90,13 +92,16 @@ impl<'a> Task<'a> {
         Ok(right as f64 / data.labels().len() as f64)
     }
 
-    pub(crate) fn check(&self, architecture: &Architecture) -> Result<(), Error> {
+    pub(crate) fn check(&self, architecture: &Architecture, batch: usize) -> Result<(), Error> {
         match self.origin {
             Origin::Stored(stored) => stored.check(architecture)?,
             Origin::Custom(source) if source.count() == 0 => return Err(Error::NoExamples),
             Origin::Custom(_) => {}
         }
-        self.validation.map_or(Ok(()), |validation| validation.check(architecture))
+        if !(1..=LARGEST_BATCH).contains(&batch) {
+            return Err(Error::BatchSize(batch));
+        }
+        self.validation.map_or(Ok(()), |validation| validation.check(architecture, batch))
     }
 
     /// The examples at `indices`, with noise from `seed`.
@@ -140,9 +145,13 @@ impl Stored<'_> {
         }
     }
 
+    pub(crate) fn write_clean(&self, index: usize, clean: &mut [f32]) {
+        self.examples.write(index, clean).expect("samplers draw from the task's own examples");
+    }
+
     fn write(&self, index: usize, rng: &mut Generator, input: &mut [f32], target: &mut [f32]) {
         let mut corrupt = |clean: &mut [f32]| {
-            self.examples.write(index, clean).expect("samplers draw from the task's own examples");
+            self.write_clean(index, clean);
             self.noise.apply(rng, clean, input);
         };
         match self.labels {
@@ -158,9 +167,9 @@ impl Stored<'_> {
 
 /// A batch that is gathered and corrupted as the engine asks for it.
 pub(crate) struct Drawn<'a> {
-    origin: Origin<'a>,
-    indices: &'a [usize],
-    seed: u64,
+    pub origin: Origin<'a>,
+    pub indices: &'a [usize],
+    pub seed: u64,
     widths: (usize, usize),
 }
 

@@ -1,17 +1,17 @@
 //! The training loop: Algorithm 1 of the BBTADD paper, of which classic epochs are a special case.
 
+use crate::device::Job;
 use crate::learner::{Learner, mean};
+use crate::lessons::Lessons;
+use crate::queue::{Queue, Round};
 use crate::snapshot::RunState;
-use crate::stream::Stream;
-use crate::teacher::Teacher;
-use crate::{Error, Generator, Observer, Recipe, Sampler, Settings, Signal, Snapshot, Step};
-use crate::{Task, Updates};
-use limpid_models::Network;
-use rand::{Rng, SeedableRng};
-use serde::{Deserialize, Serialize};
-use std::time::{Duration, Instant};
+use crate::{Device, Error, Observer, Rate, Settings, Snapshot, Step, Task};
+use limpid_models::{Engine, Network};
 
-const LARGEST_BATCH: usize = 1 << 20;
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 /// What a run did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,11 +20,12 @@ pub struct Summary {
     pub steps: u64,
     /// Times the detector reset the pods.
     pub resets: u64,
-    /// Training time, not counting the observer's.
+    /// Training time. It leaves out the observer's, unless a GPU worked meanwhile, and the
+    /// compiling of a GPU's kernels.
     pub elapsed: Duration,
 }
 
-/// Trains `network` on `task`, on the current rayon pool.
+/// Trains `network` on `task`, on the current rayon pool. [`Device::train`] does it on a GPU.
 ///
 /// With a budget of steps, the same network and settings give the same weights on one machine,
 /// whatever the number of threads.
@@ -34,36 +35,43 @@ pub fn train(
     settings: &Settings,
     observer: &mut dyn Observer,
 ) -> Result<Summary, Error> {
-    // From inside the pool, handing work to a thread takes no system call.
-    rayon::scope(|_| run(network, task, settings, observer))
+    Device::Cpu.train(network, task, settings, observer)
 }
 
-fn run(
+pub(crate) fn run(
+    device: Device,
     network: &mut Network,
     task: &Task,
-    &Settings { recipe, budget, seed }: &Settings,
+    settings: &Settings,
     observer: &mut dyn Observer,
 ) -> Result<Summary, Error> {
     let mut clock = Instant::now();
-    let mut run = Run::new(network, task, recipe, seed)?;
+    let mut lessons = Lessons::new(network, task, settings)?;
+    let mut learner = Learner::new(settings.recipe.method, network.architecture())?;
+    let (mut done, mut sent) = (Summary::default(), VecDeque::new());
     if let Some(Snapshot { parameters, summary, state }) = observer.resume() {
         *network = Network::with_parameters(network.architecture().clone(), parameters)?;
         let Some(state) = state else { return Ok(summary) };
-        run.restore(network, summary, state)?;
+        (done, sent) = (summary, lessons.restore(network, &mut learner, state)?);
         clock = Instant::now();
     }
-    let mut spent = budget.spent(run.summary.steps, run.summary.elapsed);
-    while spent < 1.0 {
-        let (loss, reset) = run.step(network, spent)?;
-        run.summary.elapsed += clock.elapsed();
-        spent = budget.spent(run.summary.steps, run.summary.elapsed);
-        let Summary { steps: number, elapsed, .. } = run.summary;
-        let step =
-            Step { number, spent, elapsed, drawn: &run.drawn, loss, reset, network, run: &run };
+    let mut run = Run::new(device, network, lessons, learner, done, sent)?;
+    if device == Device::Cuda {
+        clock = Instant::now();
+    }
+    while run.spent() < 1.0 {
+        let (loss, reset) = run.step(network)?;
+        let observed = Instant::now();
+        run.summary.elapsed += observed - clock;
+        let (Summary { steps: number, elapsed, .. }, drawn) = (run.summary, &run.drawn);
+        let (spent, ahead) = (run.spent(), run.ask_queue(Queue::ahead));
+        let step = Step { number, spent, elapsed, drawn, loss, reset, network, ahead, run: &run };
         if observer.observe(&step).is_break() {
+            run.summary.steps += ahead;
             break;
         }
-        clock = Instant::now();
+        clock =
+            if run.ask_queue(|queue| queue.worker.is_busy()) { observed } else { Instant::now() };
     }
     // No loss has seen the last update.
     if network.parameters().iter().all(|weight| weight.is_finite()) {
@@ -76,105 +84,128 @@ fn run(
 /// What the loop carries from step to step.
 #[derive(Debug)]
 pub(crate) struct Run<'a> {
-    task: Task<'a>,
-    recipe: Recipe,
-    /// The examples that the detector watches, and the steps between two looks.
-    validation: Option<(Task<'a>, u64)>,
-    generator: Generator,
-    stream: Stream,
-    pub learner: Learner,
-    teacher: Teacher,
+    lessons: Lessons<'a>,
+    learning: Learning,
+    /// The engine for the validation set, if the detector watches one.
+    examiner: Option<Engine>,
     pub summary: Summary,
     drawn: Vec<usize>,
     losses: Vec<f32>,
 }
 
+#[derive(Debug)]
+enum Learning {
+    Here(Box<Learner>),
+    /// An observer's snapshot has to wait for the device.
+    Away(RefCell<Queue>),
+}
+
 impl<'a> Run<'a> {
-    fn new(network: &Network, task: &Task<'a>, recipe: Recipe, seed: u64) -> Result<Self, Error> {
-        task.check(network.architecture())?;
-        if !(1..=LARGEST_BATCH).contains(&recipe.batch) {
-            return Err(Error::BatchSize(recipe.batch));
-        }
-        let validation = match recipe.sampler {
-            Sampler::Pods { watch: Some(watch), .. }
-                if let Signal::Validation { every } = watch.signal =>
-            {
-                Some((*task.validation.ok_or(Error::NoValidation)?, every.get()))
+    /// `sent` are the rounds that a resumed run's device had learnt ahead of the loop.
+    fn new(
+        device: Device,
+        network: &mut Network,
+        lessons: Lessons<'a>,
+        learner: Learner,
+        mut summary: Summary,
+        sent: VecDeque<Round>,
+    ) -> Result<Self, Error> {
+        let (batch, architecture) = (lessons.settings.recipe.batch, network.architecture().clone());
+        let latest = sent
+            .back()
+            .map(|round| Network::with_parameters(architecture, round.parameters.clone()));
+        let latest = latest.transpose()?;
+        let learning = match device.worker() {
+            Some(new) => {
+                let round = lessons.round as usize * batch / lessons.per_update();
+                let (network, task) = (latest.as_ref().unwrap_or(network), &lessons.task);
+                let worker =
+                    new(learner, Job { network, task, batch: lessons.per_update(), round })?;
+                Learning::Away(RefCell::new(Queue { worker, rounds: sent, batch }))
             }
-            _ => None,
+            None => {
+                summary.steps += (sent.iter().map(Round::untold).sum::<usize>() / batch) as u64;
+                latest.into_iter().for_each(|latest| *network = latest);
+                Learning::Here(Box::new(learner))
+            }
         };
-        let mut generator = Generator::seed_from_u64(seed);
-        // `Network::new` may have been given the same seed.
-        generator.jump();
+        let examiner = lessons.validation.map(|_| Engine::new(network.architecture()));
         Ok(Self {
-            task: *task,
-            recipe,
-            validation,
-            generator,
-            stream: Stream::new(recipe.sampler, task.count())?,
-            learner: Learner::new(recipe.method, network.architecture())?,
-            teacher: Teacher::default(),
-            summary: Summary::default(),
-            drawn: vec![0; recipe.batch],
-            losses: vec![0.0; recipe.batch],
+            lessons,
+            learning,
+            examiner,
+            summary,
+            drawn: vec![0; batch],
+            losses: vec![0.0; batch],
         })
     }
 
     /// Learns one batch. Returns its mean loss, and whether the detector reset the pods.
-    fn step(&mut self, network: &mut Network, spent: f64) -> Result<(f32, bool), Error> {
-        let Self { task, recipe, generator, stream, learner, summary, drawn, losses, .. } = self;
-        let factor = recipe.schedule.factor(summary.steps, spent);
-        summary.steps += 1;
-        let step = summary.steps;
+    fn step(&mut self, network: &mut Network) -> Result<(f32, bool), Error> {
+        let Self { lessons, learning, examiner, summary, drawn, losses } = self;
+        let step = summary.steps + 1;
+        let learnt = match learning {
+            Learning::Here(learner) => lessons.learn(learner, network, *summary, drawn, losses),
+            Learning::Away(queue) => {
+                let queue = queue.get_mut();
+                lessons
+                    .send(queue, network, *summary)
+                    .and_then(|()| queue.tell(network, drawn, losses))
+            }
+        };
+        learnt.map_err(|error| match error {
+            Error::Optimizer(limpid_optim::Error::NotFinite) => Error::Diverged { step },
+            other => other,
+        })?;
+        summary.steps = step;
+
         let finite =
             |loss: f64| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { step }) };
-        if let Some(source) = task.self_taught() {
-            self.teacher.advance(network, source, spent)?;
-        }
-
-        stream.draw(generator, drawn)?;
-        let per_update = if recipe.updates == Updates::PerExample { 1 } else { recipe.batch };
-        for (indices, losses) in drawn.chunks(per_update).zip(losses.chunks_mut(per_update)) {
-            let batch = task.batch(network.architecture(), indices, generator.next_u64());
-            learner.learn(network, &batch, factor, generator, losses).map_err(
-                |error| match error {
-                    Error::Optimizer(limpid_optim::Error::NotFinite) => Error::Diverged { step },
-                    other => other,
-                },
-            )?;
-        }
-        let loss = finite(mean(losses).into())?;
+        let (loss, stream) = (finite(mean(losses).into())?, &mut lessons.stream);
         stream.rescore(drawn, losses)?;
-        let reset = match self.validation {
+        let reset = match lessons.validation.zip(examiner.as_mut()) {
             None => stream.watch(loss)?,
-            Some((validation, every)) => {
+            Some(((validation, every), engine)) => {
                 step.is_multiple_of(every)
-                    && stream.watch(finite(validation.loss_by(&mut learner.engine, network)?)?)?
+                    && stream.watch(finite(validation.loss_by(engine, network)?)?)?
             }
         };
         summary.resets += u64::from(reset);
         Ok((loss as f32, reset))
     }
 
-    pub(crate) fn state(&self) -> RunState {
-        RunState {
-            generator: self.generator.clone(),
-            stream: self.stream.clone(),
-            rule: self.learner.state(),
-            teacher: self.teacher.clone(),
+    /// The share of the budget that is gone. It stays under 1 while batches are on their way.
+    fn spent(&self) -> f64 {
+        let spent = self.lessons.settings.budget.spent(self.summary.steps, self.summary.elapsed);
+        if self.ask_queue(Queue::waiting) > 0 { spent.min(1_f64.next_down()) } else { spent }
+    }
+
+    /// Zero or false if there is no queue.
+    fn ask_queue<T: Default>(&self, question: impl FnOnce(&Queue) -> T) -> T {
+        match &self.learning {
+            Learning::Here(_) => T::default(),
+            Learning::Away(queue) => question(&queue.borrow()),
         }
     }
 
-    fn restore(&mut self, network: &Network, done: Summary, state: RunState) -> Result<(), Error> {
-        if !state.stream.is_like(&self.stream) {
-            return Err(Error::OtherSnapshot);
+    /// Shows the learner as it is after all that was sent, and the rounds that are still to tell.
+    fn settled<T>(&self, look: impl FnOnce(&Learner, VecDeque<Round>) -> T) -> T {
+        match &self.learning {
+            Learning::Here(learner) => look(learner, VecDeque::new()),
+            Learning::Away(queue) => {
+                let mut queue = queue.borrow_mut();
+                // A device that has failed will fail the next step. What the host has is the best there is.
+                let rounds = queue.settle().map(|()| queue.rounds.clone()).unwrap_or_default();
+                look(queue.worker.learner(), rounds)
+            }
         }
-        self.learner.restore(state.rule)?;
-        if let Some(source) = self.task.self_taught() {
-            state.teacher.show(network, source)?;
-        }
-        (self.generator, self.stream) = (state.generator, state.stream);
-        (self.teacher, self.summary) = (state.teacher, done);
-        Ok(())
+    }
+
+    pub(crate) fn rates(&self) -> Vec<Rate> {
+        self.settled(|learner, _| learner.rates())
+    }
+
+    pub(crate) fn state(&self) -> RunState {
+        self.settled(|learner, sent| self.lessons.state(learner, sent))
     }
 }

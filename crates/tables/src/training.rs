@@ -3,7 +3,7 @@
 use crate::plan::Plan;
 use crate::{Error, Job};
 use limpid_models::Network;
-use limpid_runner::{Budget, Observer, Recipe, Settings, Snapshot, Source, Step, Task};
+use limpid_runner::{Budget, Device, Observer, Recipe, Settings, Snapshot, Source, Step, Task};
 use rayon::prelude::*;
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +18,7 @@ pub struct Training<'a> {
     pub(crate) label: Option<String>,
     pub(crate) dims: Option<usize>,
     pub(crate) seed: u64,
+    device: Device,
     pub(crate) budget: Option<Budget>,
     pub(crate) hidden: Option<Vec<usize>>,
     adjust: Adjust<'a>,
@@ -35,6 +36,7 @@ impl<'a> Training<'a> {
             label: None,
             dims: None,
             seed: 1,
+            device: Device::Cpu,
             budget: None,
             hidden: None,
             adjust: &std::convert::identity,
@@ -57,6 +59,11 @@ impl<'a> Training<'a> {
     /// The source of all randomness. The default is 1.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Where the networks learn. The default is the CPU, which does the rest of the work in any case.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
     }
 
     /// Steps for each network, or time for all together. By default the steps follow the table.
@@ -108,6 +115,7 @@ impl<'a> Training<'a> {
             steps => steps,
         };
         let (recipe, seed, report) = ((self.adjust)(plan.recipe), self.seed, self.report);
+        let device = self.device;
         let spent: Vec<_> = sources.iter().map(|_| AtomicU64::new(0)).collect();
         let member = |index: usize, outer: Option<&mut (dyn Observer + 'a)>| {
             let seed = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(index as u64);
@@ -118,12 +126,7 @@ impl<'a> Training<'a> {
             };
             let mut relay = Relay { outer, report };
             let (mut network, task) = (fresh(plan, seed), Task::custom(&sources[index]));
-            limpid_runner::train(
-                &mut network,
-                &task,
-                &Settings { recipe, budget, seed },
-                &mut relay,
-            )?;
+            device.train(&mut network, &task, &Settings { recipe, budget, seed }, &mut relay)?;
             Ok(network)
         };
         match &mut self.observer {

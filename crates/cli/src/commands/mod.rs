@@ -31,7 +31,7 @@ pub(crate) enum Command {
     Watch(watch::Watch),
     /// Train a model on images or on a table, and save it
     Train(train::Train),
-    /// Write an image model as ONNX, for other tools
+    /// Write a model as ONNX, for other tools
     Export(export::Export),
     /// Describe a model file
     Info(info::Info),
@@ -53,6 +53,9 @@ impl Command {
             Self::Classify(command) => command.run(console),
             Self::Train(command) => command.run(console),
             Self::Export(command) => command.run(console),
+            Self::Watch(_) if crate::machine::gpu_is_idle() => {
+                anyhow::bail!("watch learns each row as it comes, on the CPU; drop --device cuda")
+            }
             Self::Watch(command) => command.run(console),
             Self::Info(command) => command.run(console),
             Self::Completions { shell } => {

@@ -102,7 +102,8 @@ impl Work {
 
 /// Training for `jobs`, as the flags ask.
 pub(crate) fn training<'a>(jobs: &[Job], dims: Option<usize>, effort: &Effort) -> Training<'a> {
-    let training = dims.into_iter().fold(Training::new(jobs).seed(effort.seed), Training::dims);
+    let training = Training::new(jobs).seed(effort.seed).device(crate::machine::trainer());
+    let training = dims.into_iter().fold(training, Training::dims);
     effort.budget().into_iter().fold(training, Training::budget)
 }
 

@@ -14,7 +14,7 @@ use crate::{Error, ImageModel, Scaling, Taming};
 use corpus::Excerpt;
 use limpid_data::Noise;
 use limpid_models::{Loss, Network};
-use limpid_runner::{Budget, Observer, Settings, Summary, Task, train};
+use limpid_runner::{Budget, Device, Observer, Settings, Summary, Task};
 use patches::Patches;
 
 /// What the images are, and so how a network learns from them.
@@ -57,6 +57,15 @@ impl Course {
     /// Trains a network for the grey pictures and one for the colour ones, as far as there are
     /// any. They share the budget by their pixels.
     pub fn learn(&self, observer: &mut dyn Observer) -> Result<(ImageModel, Summary), Error> {
+        self.learn_on(Device::Cpu, observer)
+    }
+
+    /// [`learn`](Self::learn), with the networks on `device`. The CPU cuts the patches in any case.
+    pub fn learn_on(
+        &self,
+        device: Device,
+        observer: &mut dyn Observer,
+    ) -> Result<(ImageModel, Summary), Error> {
         let (excerpts, plan, scaling, taming) =
             (&self.excerpts, &self.plan, self.scaling, self.taming);
         let group = |channels| {
@@ -81,7 +90,7 @@ impl Course {
             let (architecture, shape, framing) = plan::frame(&group, &plan.spec, plan.loss)?;
             let mut network = Network::new(architecture, plan.settings.seed);
             let patches = Patches::new(group, shape, framing, self.lesson, scaling, taming);
-            let summary = train(
+            let summary = device.train(
                 &mut network,
                 &Task::custom(&patches),
                 &Settings { budget, ..plan.settings },

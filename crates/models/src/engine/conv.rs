@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
 /// A probe looks at this many images, and takes this many patches in all from each layer.
-const PROBED_IMAGES: usize = 16;
-const PROBED_PATCHES: usize = 512;
+pub(super) const PROBED_IMAGES: usize = 16;
+pub(super) const PROBED_PATCHES: usize = 512;
 /// Parameters whose shards one thread adds up.
 const SUMMED_AT_ONCE: usize = 4096;
 

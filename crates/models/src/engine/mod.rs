@@ -2,6 +2,8 @@
 
 mod batch;
 mod conv;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod dense;
 mod kernel;
 

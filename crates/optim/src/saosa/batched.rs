@@ -16,12 +16,12 @@ use std::ops::RangeInclusive;
 /// Nesterov momentum.
 const BETA: f32 = 0.8;
 /// A step may promise to remove at most this share of the loss.
-const MOST_PROMISE: f32 = 0.3;
+pub(super) const MOST_PROMISE: f32 = 0.3;
 /// A step may move a hidden layer's sums by at most this, as a root mean square. Without it,
 /// neurons that saturate look insensitive, take longer steps, and saturate further.
-const MOST_SHIFT: f32 = 0.02;
+pub(super) const MOST_SHIFT: f32 = 0.02;
 /// Added to each neuron's sensitivity, as a share of the layer's mean.
-const SENSITIVITY_FLOOR: f32 = 0.3;
+pub(super) const SENSITIVITY_FLOOR: f32 = 0.3;
 /// The least `c`, and the range of its ceiling. The hypergradient looks one step ahead, so left
 /// alone it grows timid. But a layer that is large for its samples overfits unless `c` is high.
 const LEAST_C: f32 = 0.1;
@@ -36,6 +36,8 @@ const INVERSION_GAP: u64 = 32;
 /// The least weight of a new sample in the running means of inputs and of sensitivities.
 const INPUT_SHARE: f32 = 0.1;
 const SENSITIVITY_SHARE: f32 = 0.3;
+/// The fewest parameters worth sharing between threads.
+const PARALLEL_FROM: usize = 2048;
 
 /// SAOSA for batches and for any layer that multiplies by a matrix. It needs no learning rate.
 ///
@@ -54,7 +56,7 @@ const SENSITIVITY_SHARE: f32 = 0.3;
 #[derive(Clone, Debug)]
 pub struct Saosa {
     blocks: Vec<Block>,
-    state: SaosaState,
+    pub(super) state: SaosaState,
     scratch: Vec<Vec<f32>>,
 }
 
@@ -163,21 +165,28 @@ impl Saosa {
                 return Err(Error::NotFinite);
             }
         }
-        self.state.samples = self.state.samples.saturating_add(1);
-        let even_share = 1.0 / self.state.samples as f32;
-        for ((layer, block), sample) in self.state.layers.iter_mut().zip(&self.blocks).zip(samples)
-        {
-            let (inputs, count) =
-                (Matrix::new(sample.inputs, block.rows), sample.inputs.len() / block.rows);
-            let ceiling = CEILING_FACTOR * (block.rows + block.columns) as f32 / count as f32;
-            layer.ceiling = ceiling.clamp(*CEILING_RANGE.start(), *CEILING_RANGE.end());
-            let share = even_share.max(INPUT_SHARE);
+        let rows = |(block, sample): (&Block, &Sample)| sample.inputs.len() / block.rows;
+        let counts: Vec<_> = self.blocks.iter().zip(samples).map(rows).collect();
+        let [share, sensitivity_share] = self.count_sample(counts.iter().copied());
+        for ((layer, count), sample) in self.state.layers.iter_mut().zip(counts).zip(samples) {
+            let inputs = Matrix::new(sample.inputs, layer.rows());
             blend_product(&mut layer.inputs, 1.0 - share, share / count as f32, inputs.t(), inputs);
             for (mean, new) in layer.sensitivity.iter_mut().zip(sample.sensitivity) {
-                *mean += even_share.max(SENSITIVITY_SHARE) * (new - *mean);
+                *mean += sensitivity_share * (new - *mean);
             }
         }
         Ok(())
+    }
+
+    /// Counts a sample with so many rows of each layer. Returns its weight in the running means of
+    /// inputs and of sensitivities.
+    pub(super) fn count_sample(&mut self, counts: impl Iterator<Item = usize>) -> [f32; 2] {
+        self.state.samples = self.state.samples.saturating_add(1);
+        for ((layer, block), count) in self.state.layers.iter_mut().zip(&self.blocks).zip(counts) {
+            let ceiling = CEILING_FACTOR * (block.rows + block.columns) as f32 / count as f32;
+            layer.ceiling = ceiling.clamp(*CEILING_RANGE.start(), *CEILING_RANGE.end());
+        }
+        [INPUT_SHARE, SENSITIVITY_SHARE].map(|least| least.max(1.0 / self.state.samples as f32))
     }
 
     /// Takes a step, given a batch's mean `loss` and its `gradient`.
@@ -202,12 +211,15 @@ impl Saosa {
             return Err(Error::NothingObserved);
         }
         *steps = steps.saturating_add(1);
-        *recent_loss += (loss - *recent_loss) * (1.0 / *steps as f32).max(1.0 - BETA);
+        *recent_loss += (loss - *recent_loss) * loss_share(*steps);
+        // A few tiny layers are done before another thread could wake.
+        let together = if gradient.len() < PARALLEL_FROM { usize::MAX } else { 1 };
 
         let forecasts: Vec<_> = (&parts, &mut *layers, &mut self.scratch)
             .into_par_iter()
+            .with_min_len(together)
             .map(|((_, gradient), layer, scratch)| {
-                if steps.is_power_of_two() || steps.is_multiple_of(INVERSION_GAP) {
+                if inversion_due(*steps) {
                     if *steps >= INVERSION_GAP {
                         layer.adapt_c(gradient, scratch);
                     }
@@ -250,6 +262,20 @@ impl Saosa {
     }
 }
 
+pub(super) fn inversion_due(step: u64) -> bool {
+    step.is_power_of_two() || step.is_multiple_of(INVERSION_GAP)
+}
+
+/// The weight of a step's loss in the recent one.
+pub(super) fn loss_share(step: u64) -> f32 {
+    (1.0 / step as f32).max(1.0 - BETA)
+}
+
+/// `[a, b, c, d]` such that the momentum is `m = a m + b g`, and Nesterov's gradient `c m + d g`.
+pub(super) fn mixture(step: u64) -> [f32; 4] {
+    [BETA, 1.0 - BETA, BETA * correction(BETA, step), 1.0 - BETA]
+}
+
 impl LayerState {
     fn rows(&self) -> usize {
         self.momentum.len() / self.sensitivity.len()
@@ -281,10 +307,10 @@ impl LayerState {
     /// Sets `direction` to the full step.
     fn plan(&mut self, step: u64, gradient: &[f32], smoothed: &mut [f32]) -> Forecast {
         let (isa, rows, neurons) = (Isa::best(), self.rows(), self.sensitivity.len());
-        let ahead = BETA * correction(BETA, step);
+        let [a, b, c, d] = mixture(step);
         for ((mean, g), smoothed) in self.momentum.iter_mut().zip(gradient).zip(&mut *smoothed) {
-            *mean = flush(BETA * *mean + (1.0 - BETA) * g);
-            *smoothed = ahead * *mean + (1.0 - BETA) * g;
+            *mean = flush(a * *mean + b * g);
+            *smoothed = c * *mean + d * g;
         }
         product(
             &mut self.direction,

@@ -4,6 +4,8 @@
 //! auto-encoder and one example at a time. [`Saosa`] is our extension to batches and to any layer.
 
 mod batched;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod published;
 
 pub use batched::{LayerState, Sample, Saosa, SaosaState};

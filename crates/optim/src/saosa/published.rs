@@ -68,26 +68,26 @@ pub struct PublishedState {
     pub output_rates: Vec<f32>,
     /// The latest `eta_h`, eq. 54.
     pub hidden_rates: Vec<f32>,
-    previous: Pass,
+    pub(super) previous: Pass,
 }
 
 /// One example's values. `x` and `h` end in the bias's 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Pass {
-    x: Vec<f32>,
-    h: Vec<f32>,
+pub(super) struct Pass {
+    pub x: Vec<f32>,
+    pub h: Vec<f32>,
     /// `f'`.
-    slopes: Vec<f32>,
-    d: Vec<f32>,
+    pub slopes: Vec<f32>,
+    pub d: Vec<f32>,
 }
 
 /// SAOSA as published: trains an auto-encoder on one example at a time.
 #[derive(Clone, Debug)]
 pub struct Published {
     isa: Isa,
-    config: PublishedConfig,
-    network: AutoEncoder,
-    state: PublishedState,
+    pub(super) config: PublishedConfig,
+    pub(super) network: AutoEncoder,
+    pub(super) state: PublishedState,
     pass: Pass,
     /// `g'`, `|w_o[j]|²`, and two spare values for each output.
     per_output: [Vec<f32>; 4],

@@ -181,11 +181,12 @@ impl Denoise {
             count(files.len(), "file")
         ));
         let (progress, mut curve) = (console.progress("Learning"), Curve::default());
-        let (model, _) = corpus.prepare(plan)?.learn(&mut |step: &Step| {
-            progress.set(step.spent);
-            curve.add(step);
-            ControlFlow::Continue(())
-        })?;
+        let (model, _) =
+            corpus.prepare(plan)?.learn_on(crate::machine::trainer(), &mut |step: &Step| {
+                progress.set(step.spent);
+                curve.add(step);
+                ControlFlow::Continue(())
+            })?;
         if curve.exploded() {
             bail!(Curve::EXPLODED);
         }

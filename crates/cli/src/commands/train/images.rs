@@ -110,7 +110,7 @@ pub(super) fn run(train: &Train, console: &Console) -> Result<()> {
     let (recipe, course) = (format!("{:?}", plan.settings.recipe), corpus.prepare(plan)?);
     let data = Checksum::of_files(&loaded.paths)?;
     let model = train.train(console, &loaded.paths, &data, |observer| {
-        let (model, summary) = course.learn(observer)?;
+        let (model, summary) = course.learn_on(crate::machine::trainer(), observer)?;
         Ok(model
             .to_file()?
             .with_training(&json!({ "from": from, "recipe": recipe, "resets": summary.resets }))?)

@@ -136,7 +136,9 @@ impl Observer for Keeper<'_> {
 impl Health {
     fn judge(&mut self, step: &Step, due: bool) {
         self.curve.add(step);
-        if let Some(candidate) = self.candidate.take()
+        // The first loss to judge them is that of the step after them.
+        if let Some(candidate) =
+            self.candidate.take_if(|weights| weights.summary().steps < step.number)
             && step.loss <= 2.0 * self.curve.losses[0]
         {
             self.good = Some(candidate);
@@ -144,9 +146,7 @@ impl Health {
         self.exploded =
             step.spent >= 1.0 && self.curve.steps == step.number && self.curve.exploded();
         if due || step.number.is_power_of_two() {
-            let mut snapshot = step.snapshot();
-            snapshot.end();
-            self.candidate = Some(snapshot);
+            self.candidate = Some(step.ending());
         }
     }
 }
