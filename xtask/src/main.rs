@@ -2,7 +2,9 @@
 
 mod bench;
 mod datasets;
+mod device;
 mod figures;
+mod gpu;
 mod reproduce;
 
 use clap::Parser;
@@ -17,12 +19,15 @@ enum Command {
     /// Time one part of Limpid.
     #[command(subcommand)]
     Bench(bench::Command),
+    /// On a GPU: compare with the CPU, train the paper's two runs in full, and time the benchmarks.
+    Gpu(gpu::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Reproduce(args) => reproduce::run(&args),
         Command::Bench(command) => bench::run(&command),
+        Command::Gpu(args) => gpu::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,8 +1,9 @@
 //! `cargo xtask bench`.
 
 mod drift;
-mod table;
-mod train;
+mod lag;
+pub(crate) mod table;
+pub(crate) mod train;
 mod watch;
 
 #[derive(clap::Subcommand)]
@@ -13,6 +14,8 @@ pub(crate) enum Command {
     /// binary cross-entropy, and updates the weights. The last line printed is JSON, with the
     /// median of five timed windows as `examples_per_s`.
     Train(train::Args),
+    /// Measure on the CPU what a GPU's lag costs BBTADD.
+    Lag(lag::Args),
     /// Tabulate each drift detector's false alarms, delay and time, beside river's.
     Drift(drift::Args),
     /// Tabulate the false alarms, delays, speed and memory of `limpid watch`.
@@ -22,6 +25,7 @@ pub(crate) enum Command {
 pub(crate) fn run(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::Train(args) => train::run(args),
+        Command::Lag(args) => lag::run(args),
         Command::Drift(args) => drift::run(args),
         Command::Watch(args) => watch::run(args),
     }

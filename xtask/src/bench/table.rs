@@ -4,11 +4,11 @@ use std::io::Write;
 
 use anyhow::Result;
 
-pub(super) fn say(line: &str) -> Result<()> {
+pub(crate) fn say(line: &str) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{line}")?)
 }
 
-pub(super) struct Table {
+pub(crate) struct Table {
     widths: Vec<usize>,
 }
 
@@ -16,7 +16,7 @@ impl Table {
     /// Room for a detector's name or a stream's.
     const FIRST_WIDTH: usize = 40;
 
-    pub(super) fn start(title: &str, note: &str, columns: &[&str]) -> Result<Self> {
+    pub(crate) fn start(title: &str, note: &str, columns: &[&str]) -> Result<Self> {
         say(&format!("## {title}\n\n{note}\n"))?;
         let least = |column| if column == 0 { Self::FIRST_WIDTH } else { 6 };
         let widths = columns.iter().enumerate().map(|(i, name)| name.len().max(least(i)));
@@ -26,13 +26,13 @@ impl Table {
         Ok(table)
     }
 
-    pub(super) fn row(&self, cells: &[impl AsRef<str>]) -> Result<()> {
+    pub(crate) fn row(&self, cells: &[impl AsRef<str>]) -> Result<()> {
         let cells = cells.iter().zip(&self.widths);
         let padded = cells.map(|(cell, &width)| format!("| {:width$} ", cell.as_ref()));
         say(&(padded.collect::<String>() + "|"))
     }
 
-    pub(super) fn end(self) -> Result<()> {
+    pub(crate) fn end(self) -> Result<()> {
         say("")
     }
 }

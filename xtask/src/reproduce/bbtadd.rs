@@ -15,7 +15,7 @@ use limpid_runner::{Budget, Recipe, Task};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-pub(super) const NOISE: Noise = Noise::Clipped(0.5);
+pub(crate) const NOISE: Noise = Noise::Clipped(0.5);
 pub(super) const LOSS_AXIS: &str = "Test cross-entropy";
 /// The paper's batch sizes, and its seconds for each.
 const BATCHES: [(usize, u32); 4] = [(128, 2555), (256, 1311), (512, 719), (1024, 1024)];

@@ -15,7 +15,12 @@ mod stacks;
 mod trial;
 mod verdict;
 
+pub(crate) use bbtadd::NOISE;
+pub(crate) use plan::PAPER_STEPS;
+pub(crate) use pods::mostly_blank;
+
 use crate::datasets::{find_tables, mnist};
+use crate::device::DeviceName;
 use anyhow::Result;
 use output::Output;
 use plan::Plan;
@@ -39,6 +44,9 @@ pub(crate) struct Args {
     /// More data sets for the SAOSA half: hapt/, eeg/, blog-gender/ or labelled CSV files
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Where to train
+    #[arg(long, value_enum, default_value_t)]
+    device: DeviceName,
 }
 
 /// Some runs, and the figures and the section of the report that they make.
@@ -58,7 +66,8 @@ struct Lab<'a> {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    reproduce(args, &if args.full { Plan::full(args.seeds) } else { Plan::short(args.seeds) })
+    let plan = if args.full { Plan::full(args.seeds) } else { Plan::short(args.seeds) };
+    reproduce(args, &Plan { gpu: args.device.gpu()?, ..plan })
 }
 
 fn reproduce(args: &Args, plan: &Plan) -> Result<()> {

@@ -36,8 +36,9 @@ impl Output {
         } else {
             "Full runs."
         };
+        let gpu = plan.gpu.map(|name| format!("; trained on {name}")).unwrap_or_default();
         let mut opening = format!(
-            "# Reproduction report\n\n{length} Seeds: {}. Machine: {processor}, {isa}, {threads} threads. \
+            "# Reproduction report\n\n{length} Seeds: {}. Machine: {processor}, {isa}, {threads} threads{gpu}. \
              With several seeds, a figure is their mean, with their range in brackets.\n\n",
             plan.seeds
         );

@@ -1,10 +1,16 @@
 //! How long each kind of run is.
 
+use limpid_runner::Device;
 use serde::Serialize;
+
+/// The paper's 100 epochs, in batches of 128.
+pub(crate) const PAPER_STEPS: u64 = 46_875;
 
 #[derive(Serialize)]
 pub(super) struct Plan {
     pub shortened: bool,
+    /// The GPU that trains, if one does.
+    pub gpu: Option<&'static str>,
     /// Seeds count from 1.
     pub seeds: u64,
     /// Points on each curve.
@@ -33,9 +39,10 @@ impl Plan {
     pub(super) fn full(seeds: u64) -> Self {
         Self {
             shortened: false,
+            gpu: None,
             seeds,
             points: 30,
-            paper_steps: 46_875,
+            paper_steps: PAPER_STEPS,
             addition_steps: 5000,
             single_steps: 20_480,
             recipe_steps: vec![1000, 2000, 3000, 4000],
@@ -63,6 +70,10 @@ impl Plan {
             stability_seeds: 2,
             ..Self::full(seeds)
         }
+    }
+
+    pub(super) fn device(&self) -> Device {
+        if self.gpu.is_some() { Device::Cuda } else { Device::Cpu }
     }
 
     /// The small print of a figure.

@@ -7,6 +7,7 @@ use super::trial::{Trial, run_all, total_cost};
 use super::{Experiment, Lab};
 use crate::figures::{Line, Plot};
 use anyhow::Result;
+use limpid_data::Examples;
 use limpid_drift::Direction;
 use limpid_runner::{Budget, DriftDetector, Recipe, Sampler, Signal, Task, Updates, Watch};
 use limpid_sampling::Reading;
@@ -17,6 +18,15 @@ const KEPT_PERCENT: usize = 3;
 /// The validation loss is taken on this many images, every so many batches.
 const WATCHED_IMAGES: usize = 256;
 const WATCH_EVERY: NonZeroU64 = NonZeroU64::new(10).unwrap();
+
+/// The data on which the pods should shine: few examples teach anything.
+pub(crate) fn mostly_blank(images: &Examples) -> Result<Examples> {
+    let mut blanked = images.clone();
+    (0..images.count())
+        .filter(|index| index % 100 >= KEPT_PERCENT)
+        .try_for_each(|index| blanked.blank(index))?;
+    Ok(blanked)
+}
 
 pub(super) struct Additions<'a> {
     images: &'a Images<'a>,
@@ -87,10 +97,7 @@ impl<'a> Additions<'a> {
     }
 
     fn run_mostly_blank(&self, lab: &mut Lab) -> Result<Vec<Outcome>> {
-        let mut blanked = self.images.digits.train.examples().clone();
-        (0..blanked.count())
-            .filter(|index| index % 100 >= KEPT_PERCENT)
-            .try_for_each(|index| blanked.blank(index))?;
+        let blanked = mostly_blank(self.images.digits.train.examples())?;
         let trials = self
             .readings
             .clone()

@@ -14,7 +14,7 @@ use limpid_data::Noise;
 use limpid_models::{Activation, Architecture, Loss, Network};
 use limpid_optim::saosa::{PublishedConfig, Reading};
 use limpid_optim::{Config, Decay, Schedule};
-use limpid_runner::{Budget, Method, Recipe, Settings, Task, Updates, train};
+use limpid_runner::{Budget, Method, Recipe, Settings, Task, Updates};
 use serde_json::json;
 
 pub(super) const HIDDEN: usize = 64;
@@ -115,7 +115,7 @@ impl<'a> Comparison<'a> {
         }
         let mut classifier =
             Network::classifier(std::slice::from_ref(&run.network), self.set.classes(), run.seed)?;
-        train(
+        lab.plan.device().train(
             &mut classifier,
             &Task::classify(&self.set.train, Noise::None),
             &Self::fine_tuning(lab.plan, run.seed),

@@ -9,7 +9,7 @@ use crate::datasets::Dataset;
 use anyhow::Result;
 use limpid_data::{Examples, Noise};
 use limpid_models::{Activation, Architecture, Loss, Network};
-use limpid_runner::{Budget, Method, Recipe, Settings, Task, train};
+use limpid_runner::{Budget, Method, Recipe, Settings, Task};
 use serde_json::json;
 
 const SCALES: [f32; 2] = [0.01, 100.0];
@@ -34,7 +34,7 @@ fn loss_ratios(lab: &mut Lab, set: &Dataset, scale: f32) -> Result<Vec<f64>> {
     let ratio = |seed| {
         let mut network = Network::new(architecture.clone(), seed);
         let first = task.loss(&network)?;
-        let result = train(
+        let result = lab.plan.device().train(
             &mut network,
             &task,
             &Settings { recipe, budget, seed },

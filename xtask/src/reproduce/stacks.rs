@@ -11,7 +11,7 @@ use anyhow::Result;
 use limpid_data::Noise;
 use limpid_models::{Activation, Architecture, Loss, Network};
 use limpid_optim::Config;
-use limpid_runner::{Budget, Method, Recipe, Settings, Stack, Task, train};
+use limpid_runner::{Budget, Method, Recipe, Settings, Stack, Task};
 use serde_json::json;
 use std::time::Instant;
 
@@ -46,11 +46,11 @@ fn accuracy(lab: &mut Lab, set: &Dataset, seed: u64) -> Result<f64> {
     let rows = set.train.joined(&set.validation)?;
     let stack = Stack { widths: WIDTHS.to_vec(), activation: Activation::Sigmoid, noise: NOISE };
     let mut classifier = Network::classifier(
-        &stack.pretrain(rows.examples(), &pretraining, &mut ())?,
+        &stack.pretrain_on(lab.plan.device(), rows.examples(), &pretraining, &mut ())?,
         set.classes(),
         seed,
     )?;
-    train(
+    lab.plan.device().train(
         &mut classifier,
         &Task::classify(&rows, NOISE),
         &fine_tuning,

@@ -40,7 +40,14 @@ fn idx_set() -> TempDir {
 }
 
 fn args(mnist: &Path, out: &Path) -> Args {
-    Args { full: false, seeds: 2, out: out.into(), mnist: Some(mnist.into()), data: None }
+    Args {
+        full: false,
+        seeds: 2,
+        out: out.into(),
+        mnist: Some(mnist.into()),
+        data: None,
+        device: Default::default(),
+    }
 }
 
 #[test]

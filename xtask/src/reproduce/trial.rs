@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::progress::run_cost;
 use anyhow::Result;
 use limpid_models::{Architecture, Network};
-use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task, train};
+use limpid_runner::{Budget, Error, Method, Recipe, Settings, Step, Task};
 
 #[derive(Clone)]
 pub(super) struct Trial<'a> {
@@ -73,8 +73,12 @@ impl Trial<'_> {
             let mut network = Network::new(self.architecture.clone(), 0);
             let settings =
                 Settings { recipe: self.at_rate(rate(place)), budget: self.budget, seed: 0 };
-            let result =
-                train(&mut network, &self.train, &settings, &mut lab.progress.follow(cost));
+            let result = lab.plan.device().train(
+                &mut network,
+                &self.train,
+                &settings,
+                &mut lab.progress.follow(cost),
+            );
             tried.push((place, final_loss(result, validation, &network)?));
             tried.sort_by(|a, b| a.1.total_cmp(&b.1));
             if waiting.is_empty() {
@@ -101,7 +105,9 @@ impl Trial<'_> {
             step.drawn.iter().for_each(|&index| seen[index] = true);
             resets.extend(step.reset.then_some(step.number));
             seconds = step.elapsed.as_secs_f64();
-            if std::iter::from_fn(|| due.next_if(|&share| share <= step.spent)).count() > 0 {
+            if step.ahead == 0
+                && std::iter::from_fn(|| due.next_if(|&share| share <= step.spent)).count() > 0
+            {
                 // A test set that does not fit fails below, with its error.
                 curve.extend(
                     self.test.loss(step.network).ok().filter(|loss| loss.is_finite()).map(|loss| {
@@ -118,7 +124,7 @@ impl Trial<'_> {
             }
             follow(step)
         };
-        let result = train(
+        let result = lab.plan.device().train(
             &mut network,
             &self.train,
             &Settings { recipe, budget: self.budget, seed },

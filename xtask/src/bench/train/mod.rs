@@ -1,28 +1,29 @@
 //! `cargo xtask bench train`: the real runner's examples a second.
 
-use anyhow::{Context, Result, bail, ensure};
+pub(crate) mod peers;
+
+use crate::device::DeviceName;
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use limpid_data::{Examples, Noise, Shape};
 use limpid_models::{Isa, Loss, Network, Spec};
 use limpid_optim::Config;
-use limpid_runner::{Budget, Method, Recipe, Sampler, Settings, Step, Task, train};
+use limpid_runner::{Budget, Method, Recipe, Sampler, Settings, Step, Task};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Serialize;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 /// The peers' data set and warm-up.
 const EXAMPLES: usize = 8192;
 const WARMUP_STEPS: u64 = 20;
 const WINDOWS: usize = 5;
-const PEERS: [&str; 4] = ["keras", "jax", "torch", "torch-compile"];
 /// Larger images get fewer examples, to stay within 1 GB.
 const MOST_VALUES: usize = 1 << 28;
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Parser, Serialize)]
 pub(crate) struct Args {
     /// `conv:A,B,C` with any number of widths, or `dense:784,256,784`
     #[arg(long, default_value = "conv:16,8,8")]
@@ -34,8 +35,8 @@ pub(crate) struct Args {
     #[arg(long, default_value_t = 128)]
     batch: usize,
     /// Where to train
-    #[arg(long, value_enum, default_value_t = Device::Cpu)]
-    device: Device,
+    #[arg(long, value_enum, default_value_t)]
+    device: DeviceName,
     /// The time to measure for
     #[arg(long, default_value_t = 5.0)]
     seconds: f64,
@@ -49,14 +50,6 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PATH")]
     #[serde(skip)]
     python: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-enum Device {
-    Cpu,
-    /// Not built yet
-    Cuda,
 }
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
@@ -91,24 +84,27 @@ struct Measurement<'a> {
     version: &'static str,
     isa: &'static str,
     threads: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpu: Option<&'static str>,
     examples_per_s: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     times_fastest_peer: Option<f64>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    if args.device == Device::Cuda {
-        bail!("Limpid has no CUDA engine yet; use --device cpu");
+    let (gpu, rate, mut fastest_peer) = (args.device.gpu()?, measure(args)?, None);
+    for peer in args.python.iter().flat_map(|python| peers::time(python, args)) {
+        let peer = peer?;
+        println!("{}", peer.line);
+        fastest_peer = Some(peer.rate.max(fastest_peer.unwrap_or(0.0)));
     }
-    let rate = measure(args)?;
-    let fastest_peer =
-        args.python.as_deref().map(|python| fastest_peer(python, args)).transpose()?;
     let measurement = Measurement {
         peer: "limpid",
         args,
         version: env!("CARGO_PKG_VERSION"),
         isa: Isa::best().name(),
         threads: rayon::current_num_threads(),
+        gpu,
         examples_per_s: rate.round() as u64,
         times_fastest_peer: fastest_peer.map(|peer| (100.0 * rate / peer).round() / 100.0),
     };
@@ -116,41 +112,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Prints each peer's line, and returns the highest rate.
-fn fastest_peer(python: &Path, args: &Args) -> Result<f64> {
-    let mut fastest: f64 = 0.0;
-    for peer in PEERS {
-        let output = Command::new(python)
-            .args([
-                concat!(env!("CARGO_MANIFEST_DIR"), "/peers/train_step.py"),
-                peer,
-                "--model",
-                &args.model,
-            ])
-            .args([
-                format!("--size={}", args.size),
-                format!("--batch={}", args.batch),
-                format!("--seconds={}", args.seconds),
-            ])
-            .output()
-            .with_context(|| format!("cannot run {}", python.display()))?;
-        let [printed, complaints] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        ensure!(
-            output.status.success(),
-            "{peer} failed: {}",
-            complaints.lines().last().unwrap_or_default()
-        );
-        let line = printed.lines().last().unwrap_or_default();
-        let rate = serde_json::from_str::<serde_json::Value>(line)?["examples_per_s"].as_f64();
-        fastest = fastest.max(rate.with_context(|| format!("{peer} printed no rate"))?);
-        println!("{line}");
-    }
-    Ok(fastest)
-}
-
 /// Our examples a second.
-fn measure(args: &Args) -> Result<f64> {
+pub(crate) fn measure(args: &Args) -> Result<f64> {
     ensure!(args.seconds > 0.0, "--seconds must be above 0");
     let window = Duration::try_from_secs_f64(args.seconds / WINDOWS as f64)
         .context("--seconds is too large")?;
@@ -173,20 +136,24 @@ fn measure(args: &Args) -> Result<f64> {
     let len = EXAMPLES.min(MOST_VALUES / shape.values()) * shape.values();
     let examples = Examples::from_floats(shape, (0..len).map(|_| rng.random()).collect())?;
 
-    let (mut rates, mut start) = (Vec::new(), (0, Duration::ZERO));
+    let (mut rates, mut start) = (Vec::new(), (0, Instant::now()));
     let mut observer = |step: &Step| {
-        let took = step.elapsed - start.1;
-        if step.number > WARMUP_STEPS && took >= window {
-            rates.push(((step.number - start.0) * args.batch as u64) as f64 / took.as_secs_f64());
-        }
-        if step.number <= WARMUP_STEPS || took >= window {
-            start = (step.number, step.elapsed);
+        let took = start.1.elapsed();
+        // A GPU tells of a round's steps all at once, so a window must end where a round does.
+        if step.ahead == 0 && (start.0 < WARMUP_STEPS || took >= window) {
+            if start.0 >= WARMUP_STEPS {
+                rates.push(
+                    ((step.number - start.0) * args.batch as u64) as f64 / took.as_secs_f64(),
+                );
+            }
+            start = (step.number, Instant::now());
         }
         if rates.len() < WINDOWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let recipe = Recipe { method, sampler, batch: args.batch, ..Recipe::classic() };
     let settings = Settings { recipe, budget: Budget::Steps(u64::MAX), seed: 0 };
-    train(&mut network, &Task::denoise(&examples, Noise::Clipped(0.5)), &settings, &mut observer)?;
+    let task = Task::denoise(&examples, Noise::Clipped(0.5));
+    args.device.device().train(&mut network, &task, &settings, &mut observer)?;
 
     rates.sort_by(f64::total_cmp);
     Ok(rates[WINDOWS / 2])
