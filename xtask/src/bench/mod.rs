@@ -1,8 +1,11 @@
 //! `cargo xtask bench`.
 
 mod drift;
+mod engine;
 mod lag;
+mod library;
 pub(crate) mod table;
+mod timing;
 pub(crate) mod train;
 mod watch;
 
@@ -16,6 +19,10 @@ pub(crate) enum Command {
     Train(train::Args),
     /// Measure on the CPU what a GPU's lag costs BBTADD.
     Lag(lag::Args),
+    /// Tabulate the time of each feature of the libraries, at three sizes.
+    Library(library::Args),
+    /// Tabulate the engine's speed on each instruction set of this machine.
+    Engine,
     /// Tabulate each drift detector's false alarms, delay and time, beside river's.
     Drift(drift::Args),
     /// Tabulate the false alarms, delays, speed and memory of `limpid watch`.
@@ -26,6 +33,8 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::Train(args) => train::run(args),
         Command::Lag(args) => lag::run(args),
+        Command::Library(args) => library::run(args),
+        Command::Engine => engine::run(),
         Command::Drift(args) => drift::run(args),
         Command::Watch(args) => watch::run(args),
     }
