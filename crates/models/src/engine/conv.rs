@@ -160,7 +160,9 @@ impl<K: Kernel> Interpreter for ConvEngine<K> {
 
     fn logits(&mut self, parameters: &[f32], inputs: &[f32], logits: &mut [f32]) {
         // Small images come many times with the same weights, and take less time than loading them.
-        if self.loaded != parameters {
+        // A comparison with no early exit is vectorised.
+        let same = self.loaded.iter().zip(parameters).fold(true, |same, (a, b)| same & (a == b));
+        if self.loaded.is_empty() || !same {
             self.prepare(parameters);
             self.loaded.extend(parameters);
         }
