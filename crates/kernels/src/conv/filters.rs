@@ -2,6 +2,7 @@
 
 use super::grid::Grid;
 use super::transform::{Method, Pair, Plain, Scheme, Upsampled, both_axes};
+use super::unet::Purpose;
 use super::{pad_rows, take_rows};
 use crate::lanes::{Buffer, LANES, V, each_vector, load, padded, spread, store, transpose, zeros};
 use crate::tiled::{Panels, Product, Write};
@@ -77,8 +78,11 @@ impl Filters {
         self.points * self.product_stride
     }
 
-    pub(super) fn gradient(&self) -> Gradient {
-        Gradient { points: zeros(self.forward.len()), matrix: zeros(self.matrix.len()) }
+    /// Empty unless it is for training.
+    pub(super) fn gradient(&self, purpose: Purpose) -> Gradient {
+        let like =
+            |values: &Buffer| zeros(if purpose == Purpose::Train { values.len() } else { 0 });
+        Gradient { points: like(&self.forward), matrix: like(&self.matrix) }
     }
 
     #[inline(always)]

@@ -111,7 +111,7 @@ impl Weights {
         };
         Scratch {
             inputs: zeros(products * self.filters.inputs_len()),
-            gradient: self.filters.gradient(),
+            gradient: self.filters.gradient(purpose),
         }
     }
 

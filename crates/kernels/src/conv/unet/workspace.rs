@@ -123,8 +123,7 @@ impl UNet {
             spatial_gradients: self
                 .spatial
                 .iter()
-                .filter(|_| training)
-                .map(|layer| layer.filters.gradient())
+                .map(|layer| layer.filters.gradient(purpose))
                 .collect(),
             pointwise_gradients: self
                 .pointwise
