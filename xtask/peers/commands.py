@@ -36,8 +36,12 @@ def pngs(count, side):
     return make
 
 
-def tiff(side):
-    return lambda path: tifffile.imwrite(path, scene(side, side, 4095))
+def tiff(side, compression=None):
+    return lambda path: tifffile.imwrite(path, scene(side, side, 4095), compression=compression)
+
+
+def colour(height, width, **noise):
+    return Image.fromarray(np.dstack([np.roll(scene(height, width, **noise), 9 * n, 1) for n in range(3)]))
 
 
 def table(rows):
@@ -54,17 +58,19 @@ def table(rows):
 INPUTS = {
     "clean.png": lambda path: Image.fromarray(scene(512, 512, sigma=0)).save(path),
     "256.png": lambda path: Image.fromarray(scene(256, 256)).save(path),
-    "colour.jpg": lambda path: Image.fromarray(np.dstack([scene(3000, 4000) for _ in "rgb"])).save(path, quality=95),
+    "colour.jpg": lambda path: colour(3000, 4000).save(path, quality=95),
+    "clean-colour.png": lambda path: colour(512, 512, sigma=0).save(path),
     "1000.tif": tiff(1000),
     "3162.tif": tiff(3162),
+    "3162-zip.tif": tiff(3162, "zlib"),
     "10000.tif": tiff(10000),
     "500": pngs(500, lambda: 64),
     "5000": pngs(5000, lambda: 64),
     "mixed": pngs(5000, lambda: rng.integers(32, 97)),
     "1k.csv": table(1000),
-    "10k.csv": table(10_000),
     "100k.csv": table(100_000),
     "images.model": lambda path: run("train clean.png --noise gaussian:0.08 --arch unet --steps 30 -o images.model"),
+    "colour.model": lambda path: run("train clean-colour.png --noise gaussian:0.08 --arch unet --steps 30 -o colour.model"),
     "table.model": lambda path: run("train 1k.csv --label label --jobs impute,score,encode -o table.model"),
 }
 APPLY = "-m images.model -o out"
@@ -72,7 +78,8 @@ TRAIN = "train clean.png --noise gaussian:0.1 --arch unet --steps 200 -o out.mod
 ROWS = [
     ("Start", "info images.model"),
     ("Export", "export images.model -o out.onnx"),
-    *(("Apply", f"denoise {name} {APPLY}") for name in "256.png 1000.tif 3162.tif 10000.tif colour.jpg 500 5000 mixed".split()),
+    *(("Apply", f"denoise {name} {APPLY}") for name in "256.png 1000.tif 3162.tif 3162-zip.tif 10000.tif colour.jpg 500 5000 mixed".split()),
+    ("Apply", "denoise colour.jpg -m colour.model -o out"),
     ("Apply and evaluate", f"denoise 3162.tif {APPLY} --reference 3162.tif --report out.html"),
     ("Learn and apply", "denoise 256.png -o out"),
     ("Learn and apply", "denoise 5000 -o out --seconds 5"),
