@@ -13,7 +13,8 @@ use limpid_runner::{Device, Task};
 type Case = (&'static str, [usize; 3], Loss, usize);
 
 /// Odd sides, widths that fill no vector, colour, and a single pixel are all here.
-const SMALL: [Case; 14] = [
+const SMALL: [Case; 15] = [
+    ("conv:16,8,8", [1, 28, 28], CrossEntropy, 4),
     ("conv:16,8,8", [1, 28, 28], CrossEntropy, 26),
     ("conv:12,20,12", [1, 24, 24], CrossEntropy, 3),
     ("conv:5,7,3,6", [3, 13, 19], Squared, 14),

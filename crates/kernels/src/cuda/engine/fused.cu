@@ -1,5 +1,5 @@
 // A block takes an image through a whole chain of 3x3 convolutions and back, in shared memory.
-// fused.rs lays that memory out, and writes a struct of constants for each layer.
+// layout.rs lays that memory out, and writes a struct of constants for each layer.
 
 constexpr int FUSED_THREADS = 512;
 extern __shared__ Pack<4> block_memory[];
@@ -23,7 +23,7 @@ enum class Stride { Same, Half, Double };
 template <int HEIGHT, int WIDTH, int CHANNELS, int EACH, class Work> INLINE void each_cell(Work work) {
     constexpr unsigned ACROSS = divide_up(WIDTH, 2), CELLS = divide_up(HEIGHT, 2) * ACROSS;
     constexpr unsigned SETS = CHANNELS / EACH, PAIRS = divide_up(SETS, 2);
-    // Shared memory serves two lanes at once if they are 1 or 2 apart and read the same pack.
+    // Neighbouring lanes share their loads, as in `Tile`.
     constexpr bool PAIRED = SETS % 2 == 0;
     constexpr unsigned ITEMS = SETS * (PAIRED ? CELLS + CELLS % 2 : CELLS);
     _Pragma("unroll 1") for (unsigned item = threadIdx.x; item < ITEMS; item += FUSED_THREADS) {
@@ -72,20 +72,6 @@ template <class L> struct Stage {
         return reinterpret_cast<unsigned short*>(shared(L::WINNERS))[filter * L::CELL_STRIDE + cell];
     }
     static INLINE float& won(int filter, int cell) { return *shared(L::WON + filter * L::CELL_STRIDE + cell); }
-
-    // Puts parameter `index` where the passes read it, if it is this layer's.
-    static INLINE void place(unsigned index, float value) {
-        index -= L::OFFSET;
-        if (index >= BIAS + L::FILTERS) return;
-        const unsigned filter = index % L::FILTERS, channel = index / L::FILTERS % L::CHANNELS;
-        const unsigned tap = index / (L::FILTERS * L::CHANNELS);
-        const unsigned row = (tap * In::GROUPS + channel / In::PACK) * PADDED;
-        *shared(L::WEIGHTS + (tap < 9 ? (row + filter) * In::PACK + channel % In::PACK : row * In::PACK + filter)) = value;
-        if (L::OFFSET > 0 && tap < 9) {
-            const unsigned turned = ((8 - tap) * Sums::GROUPS + filter / Sums::PACK) * In::CHANNELS + channel;
-            *shared(L::TURNED + turned * Sums::PACK + filter % Sums::PACK) = value;
-        }
-    }
 
     // Calls `finish(cell, y, x, first, sums)` with the layer's sums.
     template <class Finish> static INLINE void sum(Finish finish) {
@@ -138,15 +124,21 @@ template <class L> struct Stage {
     }
 
     static INLINE void sum_boxes() {
-        constexpr unsigned DOWN = 2 * In::HEIGHT + 1, ACROSS = 2 * In::WIDTH + 1;
-        for (unsigned at = threadIdx.x; at < Sums::GROUPS * DOWN * ACROSS; at += FUSED_THREADS) {
-            const int group = at / (DOWN * ACROSS), y = int(at / ACROSS % DOWN) - 1, x = int(at % ACROSS) - 1;
-            Pack<Sums::PACK> box = {};
-            UNROLLED(i, 4) {
-                const auto pack = Pack<Sums::PACK>::load(Sums::group(group, y + i / 2, x + i % 2));
-                UNROLLED(c, Sums::PACK) box[c] += pack[c];
+        constexpr int DOWN = 2 * In::HEIGHT + 1, ACROSS = 2 * In::WIDTH + 1;
+        // A power of two of threads for each row spares them a division.
+        constexpr unsigned LANES = ACROSS <= 16 ? 16 : WARP;
+        for (int y = int(threadIdx.x / LANES) - 1; y < DOWN - 1; y += FUSED_THREADS / LANES) {
+            UNROLLED(step, divide_up(ACROSS, LANES)) {
+                const int x = int(threadIdx.x % LANES + step * LANES) - 1;
+                if (x < ACROSS - 1) UNROLLED(group, Sums::GROUPS) {
+                    auto box = Pack<Sums::PACK>::load(Sums::group(group, y, x));
+                    UNROLLED(i, 3) {
+                        const auto pack = Pack<Sums::PACK>::load(Sums::group(group, y + (i > 0), x + (i != 1)));
+                        UNROLLED(c, Sums::PACK) box[c] += pack[c];
+                    }
+                    box.store(Spread::group(group, y, x));
+                }
             }
-            box.store(Spread::group(group, y, x));
         }
     }
 
@@ -190,45 +182,59 @@ template <class L> struct Stage {
             // Lanes past the last job repeat it, since they must join the sums.
             const unsigned wanted = start + lane % TOGETHER, job = min(wanted, JOBS - 1);
             const int filter = job % L::FILTERS, row = job / L::FILTERS % 3, group = job / (3 * L::FILTERS);
-            float sums[3][In::PACK] = {}, bias = 0;
-            add_positions(filter, row, group, slice, sums, bias);
-            const bool writes = slice == 0 && wanted < JOBS;
-            UNROLLED(column, 3) UNROLLED(c, In::PACK) {
-                const float sum = warp_sum(sums[column][c], TOGETHER);
-                const int channel = group * In::PACK + c;
-                if (writes && channel < L::CHANNELS) {
-                    emit(L::OFFSET + ((3 * row + column) * L::CHANNELS + channel) * L::FILTERS + filter, sum);
+            TapSums sums = L::POOLED ? at_winners(filter, row, group, slice) : at_pixels(filter, row, group, slice);
+            UNROLLED(column, 3) UNROLLED(c, In::PACK) sums.taps[column][c] = warp_sum(sums.taps[column][c], TOGETHER);
+            sums.bias = warp_sum(sums.bias, TOGETHER);
+            if (slice > 0 || wanted >= JOBS) continue;
+            emit([&](float* gradient, auto write) {
+                float* first = gradient + L::OFFSET + (3 * row * L::CHANNELS + group * In::PACK) * L::FILTERS + filter;
+                UNROLLED(c, In::PACK) if (L::CHANNELS == In::CHANNELS || group * In::PACK + c < L::CHANNELS) {
+                    UNROLLED(column, 3) write(first + (column * L::CHANNELS + c) * L::FILTERS, sums.taps[column][c]);
                 }
-            }
-            bias = warp_sum(bias, TOGETHER);
-            if (writes && row == 1 && group == 0) emit(L::OFFSET + BIAS + filter, bias);
+                if (row == 1 && group == 0) write(gradient + L::OFFSET + BIAS + filter, sums.bias);
+            });
         }
     }
 
-    static INLINE void add_positions(int filter, int row, int group, unsigned slice, float (&sums)[3][In::PACK], float& bias) {
-        constexpr unsigned POSITIONS = L::POOLED ? Out::HEIGHT * Out::WIDTH : In::HEIGHT * In::WIDTH;
-        _Pragma("unroll 4") for (unsigned at = slice; at < POSITIONS; at += L::SLICES) {
-            UNROLLED(column, 3) {
-                const float* input;
-                float gradient;
-                if constexpr (L::POOLED) {
-                    // Only the winners have a gradient.
-                    input = In::group(group, row - 1, column - 1) + winner(filter, at);
-                    gradient = won(filter, at);
-                } else {
-                    const int y = at / In::WIDTH, x = at % In::WIDTH;
-                    input = In::group(group, y, x);
-                    gradient = *Spread::channel(filter, SCALE * y + 1 - row, SCALE * x + 1 - column);
-                }
-                const auto pack = Pack<In::PACK>::load(input);
-                UNROLLED(c, In::PACK) sums[column][c] += gradient * pack[c];
-                if (column == 1) bias += gradient;
+    struct TapSums {
+        float taps[3][In::PACK] = {}, bias = 0;
+
+        INLINE void add(int column, const float* input, float gradient) {
+            const auto pack = Pack<In::PACK>::load(input);
+            UNROLLED(c, In::PACK) taps[column][c] += gradient * pack[c];
+            if (column == 1) bias += gradient;
+        }
+    };
+
+    // Under pooling only the winners have a gradient. A slice takes every so many windows.
+    static INLINE TapSums at_winners(int filter, int row, int group, int slice) {
+        constexpr int CELLS = Out::HEIGHT * Out::WIDTH;
+        const float* corner = In::group(group, row - 1, -1);
+        TapSums sums;
+        const auto add = [&](int step) {
+            const int cell = slice + step * L::SLICES;
+            const float* patch = corner + winner(filter, cell);
+            UNROLLED(column, 3) sums.add(column, patch + column * In::PACK, won(filter, cell));
+        };
+        _Pragma("unroll 8") for (int step = 0; step < CELLS / L::SLICES; step++) add(step);
+        if (slice < CELLS % L::SLICES) add(CELLS / L::SLICES);
+        return sums;
+    }
+
+    // A slice takes every so many rows.
+    static INLINE TapSums at_pixels(int filter, int row, int group, int slice) {
+        TapSums sums;
+        _Pragma("unroll 1") for (int y = slice; y < In::HEIGHT; y += L::SLICES) {
+            const float *inputs = In::group(group, y, 0), *gradients = Spread::channel(filter, SCALE * y + 1 - row, 1);
+            _Pragma("unroll 16") for (int x = 0; x < In::WIDTH; x++) {
+                UNROLLED(column, 3) sums.add(column, inputs + x * In::PACK, gradients[(SCALE * x - column) * Spread::PACK]);
             }
         }
+        return sums;
     }
 };
 
-// Takes the gradient back from `Below`'s successor `L` on, after the forward pass through `L` and `Rest`.
+// Forward through `L` and the `Rest`, and back as far as the gradient of `Below`'s output.
 template <class Below, class L, class... Rest, class Score, class Emit> INLINE void pass(Score score, Emit emit) {
     if constexpr (sizeof...(Rest) == 0) {
         score(Stage<L>());
@@ -246,60 +252,66 @@ template <class Below, class L, class... Rest, class Score, class Emit> INLINE v
     __syncthreads();
 }
 
-// The first CLEARED floats of shared memory start as zeros. A block writes its own copy of the gradient.
-template <Pointwise KIND, int PARAMETERS, int CLEARED, int TARGET, int LOSSES, class First, class... Rest> struct Fused {
+// LEN values that are asked for well before they are needed.
+template <class T, int LEN> struct Prefetched {
+    T held[divide_up(LEN, FUSED_THREADS)];
+
+    template <class Visit> static INLINE void each(Visit visit) {
+        UNROLLED(i, divide_up(LEN, FUSED_THREADS)) {
+            const unsigned at = threadIdx.x % FUSED_THREADS + i * FUSED_THREADS;
+            if (at < LEN) visit(i, at);
+        }
+    }
+    INLINE void fetch(const T* from) {
+        each([&](int i, unsigned at) { held[i] = from[at]; });
+    }
+};
+
+// The first CLEARED floats of shared memory start as zeros, and the target follows them. A block
+// writes its own copy of the gradient. With ONE_EACH, there is a block for each example.
+template <Pointwise KIND, int PARAMETERS, int CLEARED, int LOSSES, bool ONE_EACH, class First, class... Rest> struct Fused {
     using Image = typename First::In;
     static constexpr int THREADS = FUSED_THREADS, VALUES = Image::CHANNELS * Image::HEIGHT * Image::WIDTH;
-    const float *parameters, *inputs, *targets, *weights;
+    const float* parameters;
+    // For each parameter, 16 bits each: where the forward pass reads it, and where the backward one does.
+    const unsigned* places;
+    const float *inputs, *targets, *weights;
     float *losses, *parts;
     int batch;
 
-    // LEN floats that are asked for well before they are needed.
-    template <int LEN> struct Prefetched {
-        float held[divide_up(LEN, THREADS)];
-
-        INLINE void fetch(const float* from) {
-            UNROLLED(i, divide_up(LEN, THREADS)) held[i] = from[min(int(threadIdx.x) + i * THREADS, LEN - 1)];
-        }
-        template <class Visit> INLINE void each(Visit visit) const {
-            UNROLLED(i, divide_up(LEN, THREADS)) {
-                const unsigned at = threadIdx.x % THREADS + i * THREADS;
-                if (at < LEN) visit(at, held[i]);
-            }
-        }
-    };
-
     INLINE void run() const {
-        Prefetched<PARAMETERS> matrices;
-        Prefetched<VALUES> input, target;
-        matrices.fetch(parameters);
+        Prefetched<float, PARAMETERS> values;
+        Prefetched<unsigned, PARAMETERS> pairs;
+        Prefetched<float, VALUES> input, target;
+        values.fetch(parameters);
+        pairs.fetch(places);
         input.fetch(inputs + blockIdx.x * VALUES);
         target.fetch(targets + blockIdx.x * VALUES);
-        for (int at = threadIdx.x; at < CLEARED / 4; at += THREADS) block_memory[at] = {};
+        Prefetched<float, CLEARED / 4>::each([](int, unsigned at) { block_memory[at] = {}; });
         __syncthreads();
-        matrices.each([](unsigned at, float value) {
-            Stage<First>::place(at, value);
-            (Stage<Rest>::place(at, value), ...);
-        });
+        values.each([&](int i, unsigned) { *shared(pairs.held[i] >> 16) = *shared(pairs.held[i] & 0xffff) = values.held[i]; });
 
-        _Pragma("unroll 1") for (int example = blockIdx.x; example < batch; example += gridDim.x) {
-            input.each([](unsigned at, float value) {
-                *Image::channel(at / (Image::HEIGHT * Image::WIDTH), at / Image::WIDTH % Image::HEIGHT, at % Image::WIDTH) = value;
+        _Pragma("unroll 1") for (int example = blockIdx.x;; example += gridDim.x) {
+            input.each([&](int i, unsigned at) {
+                *Image::channel(at / (Image::HEIGHT * Image::WIDTH), at / Image::WIDTH % Image::HEIGHT, at % Image::WIDTH) = input.held[i];
+                *shared(CLEARED + at) = target.held[i];
             });
-            target.each([](unsigned at, float value) { *shared(TARGET + at) = value; });
-            if (const int next = example + gridDim.x; next < batch) {
+            const int next = example + gridDim.x;
+            const bool last = ONE_EACH || next >= batch;
+            if (!last) {
                 input.fetch(inputs + next * VALUES);
                 target.fetch(targets + next * VALUES);
             }
             __syncthreads();
             learn(example);
+            if (last) break;
         }
     }
 
     INLINE void learn(int example) const {
         const float scale = __fdividef(weights ? weights[example] : 1, float(VALUES) * batch);
         const auto score = [&](auto last) {
-            const float sum = warp_sum(decltype(last)::template score<KIND>(shared(TARGET), scale));
+            const float sum = warp_sum(decltype(last)::template score<KIND>(shared(CLEARED), scale));
             if (threadIdx.x % WARP == 0) *shared(LOSSES + threadIdx.x / WARP) = sum;
             __syncthreads();
             if (threadIdx.x == THREADS - 1) {
@@ -309,8 +321,13 @@ template <Pointwise KIND, int PARAMETERS, int CLEARED, int TARGET, int LOSSES, c
             }
         };
         // One thread makes all the additions to a place, so their order is fixed.
-        const auto emit = [&, part = parts + blockIdx.x * PARAMETERS](int at, float value) {
-            if (example == int(blockIdx.x)) part[at] = value; else atomicAdd(part + at, value);
+        const auto emit = [&](auto each) {
+            float* part = parts + blockIdx.x * PARAMETERS;
+            if (ONE_EACH || example == int(blockIdx.x)) {
+                each(part, [](float* to, float value) { *to = value; });
+            } else {
+                each(part, [](float* to, float value) { atomicAdd(to, value); });
+            }
         };
         pass<void, First, Rest...>(score, emit);
     }

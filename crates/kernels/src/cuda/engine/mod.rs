@@ -2,6 +2,7 @@
 
 mod fused;
 mod layered;
+mod layout;
 mod loss;
 mod views;
 
@@ -38,7 +39,7 @@ impl Engine {
         parameters: &Span,
         batch: usize,
     ) -> Result<Self, Error> {
-        let (count, kind) = match Fused::new(stream.gpu, model, parameters, batch) {
+        let (count, kind) = match Fused::new(stream, model, parameters, batch)? {
             Some(fused) => (fused.blocks, Kind::Fused(fused)),
             None => {
                 let layered = Layered::new(stream, model, parameters, batch)?;
