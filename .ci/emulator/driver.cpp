@@ -2,7 +2,8 @@
 //
 // It is as late and as strict as a GPU may be. Work runs only when the host waits for it, new memory
 // holds NaN and ends at a guard page, and a call that the real driver would refuse aborts.
-// EMULATED_FREE_BYTES and EMULATED_SHARED_BYTES make a smaller GPU.
+// EMULATED_FREE_BYTES and EMULATED_SHARED_BYTES make a smaller GPU, and it fails for good once the
+// file EMULATED_FAULT exists.
 
 #include "threads.h"
 #include <cstdlib>
@@ -14,6 +15,7 @@
 #include <memory>
 #include <mutex>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <vector>
 
 using Work = std::function<void()>;
@@ -68,6 +70,11 @@ struct Call : std::lock_guard<std::mutex> {
 };
 
 size_t setting(const char* name, size_t usual) { return getenv(name) ? atoll(getenv(name)) : usual; }
+CUresult status() {
+    const char* fault = getenv("EMULATED_FAULT");
+    return fault && access(fault, F_OK) == 0 ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
+}
+
 size_t round_up(size_t value, size_t to) { return (value + to - 1) / to * to; }
 
 char* allocate(size_t bytes) {
@@ -101,8 +108,8 @@ char* within(CUdeviceptr address, size_t bytes) {
 
 }  // namespace
 
-// A call that needs a context, and succeeds.
-#define CALL(signature, ...) CUresult signature { Call call; __VA_ARGS__; return CUDA_SUCCESS; }
+// A call that needs a context.
+#define CALL(signature, ...) CUresult signature { Call call; __VA_ARGS__; return status(); }
 #define FREE_CALL(signature, ...) CUresult signature { __VA_ARGS__; return CUDA_SUCCESS; }
 
 CUresult cuInit(unsigned) {
@@ -126,6 +133,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 }
 
 FREE_CALL(cuGetErrorString(CUresult error, const char** text), *text = error == CUDA_ERROR_NO_DEVICE ? "no device" : "an error")
+FREE_CALL(cuDriverGetVersion(int* version), *version = CUDA_VERSION)
 FREE_CALL(cuDeviceGet(CUdevice* device, int), *device = 0)
 FREE_CALL(cuDeviceGetName(char* name, int len, CUdevice), strncpy(name, "emulated GPU", len))
 FREE_CALL(cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice), *context = reinterpret_cast<CUcontext>(&one_at_a_time))

@@ -75,6 +75,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
 
 CALL(nvrtcCreateProgram(nvrtcProgram* made, const char* source, const char*, int, const char* const*, const char* const*),
      *made = new _nvrtcProgram{source, "", ""})
+CALL(nvrtcVersion(int* major, int* minor), REAL(nvrtcVersion)(major, minor))
 CALL(nvrtcDestroyProgram(nvrtcProgram* program), delete *program)
 CALL(nvrtcGetCUBINSize(nvrtcProgram program, size_t* len), *len = program->library.size() + 1)
 CALL(nvrtcGetCUBIN(nvrtcProgram program, char* code), strcpy(code, program->library.c_str()))

@@ -48,6 +48,14 @@ pub(crate) fn gpu_is_idle() -> bool {
     GPU.get().is_some() && !GPU_USED.load(Ordering::Relaxed)
 }
 
+pub(crate) fn gpu_failed(error: &anyhow::Error) -> bool {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(limpid_images::Error::Training(error)), _)
+        | (_, Some(limpid_tables::Error::Training(error))) => error.is_of_gpu(),
+        _ => false,
+    }
+}
+
 /// The devices as every run names them, such as `cpu (avx2, 2 threads)`.
 pub(crate) fn device() -> String {
     let threads = crate::console::count(rayon::current_num_threads(), "thread");

@@ -3,7 +3,7 @@
 use crate::learner::Learner;
 use crate::queue::{Lagging, Worker};
 use crate::{Error, Observer, Settings, Summary, Task};
-use limpid_models::Network;
+use limpid_models::{Architecture, Network};
 
 #[cfg(feature = "cuda")]
 use crate::gpu;
@@ -53,9 +53,14 @@ impl Device {
         gpu::name()
     }
 
-    /// Takes `batch` examples of `task` through the GPU and the CPU, and compares the results.
-    pub fn compare(network: &Network, task: &Task, batch: usize) -> Result<Agreement, Error> {
-        gpu::compare(network, task, batch)
+    /// Takes `batch` examples of `task` through a new network on the GPU and on the CPU, and
+    /// compares the results.
+    pub fn compare(
+        architecture: &Architecture,
+        task: &Task,
+        batch: usize,
+    ) -> Result<Agreement, Error> {
+        gpu::compare(architecture, task, batch)
     }
 
     /// `None` for the plain CPU, which learns each batch as it is drawn.
@@ -91,7 +96,7 @@ mod gpu {
         Err(Error::NoCuda)
     }
 
-    pub(super) fn compare(_: &Network, _: &Task, _: usize) -> Result<Agreement, Error> {
+    pub(super) fn compare(_: &Architecture, _: &Task, _: usize) -> Result<Agreement, Error> {
         Err(Error::NoCuda)
     }
 

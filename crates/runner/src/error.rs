@@ -79,3 +79,15 @@ pub enum Error {
     #[error(transparent)]
     Detector(#[from] limpid_drift::Error),
 }
+
+impl Error {
+    /// Whether the GPU is at fault, and not the run: the same run may well go on elsewhere.
+    pub fn is_of_gpu(&self) -> bool {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => true,
+            Self::NoCuda | Self::Disagrees(_) => true,
+            _ => false,
+        }
+    }
+}

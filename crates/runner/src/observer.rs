@@ -1,7 +1,7 @@
 //! Watching a run from outside.
 
 use crate::train::Run;
-use crate::{Snapshot, Summary};
+use crate::{Error, Snapshot, Summary};
 use limpid_models::Network;
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -54,18 +54,21 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// The rates that SAOSA chose for each layer. Empty for the other methods.
+    /// The rates that SAOSA chose for each layer. Empty for the other methods. A GPU's are those
+    /// of the latest batch that was sent to it, up to 63 batches on.
     pub fn rates(&self) -> Vec<Rate> {
-        self.run.rates()
+        self.run.rates().unwrap_or_default()
     }
 
-    /// A copy of the run as it now is.
+    /// A copy of the run as it now is. If a GPU has failed, it is the run's [`ending`](Self::ending).
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            parameters: self.network.parameters().to_vec(),
-            summary: self.run.summary,
-            state: (self.spent < 1.0).then(|| self.run.state()),
-        }
+        self.try_snapshot().unwrap_or_else(|_| self.ending())
+    }
+
+    /// A copy of the run as it now is, or why a GPU could not give its part.
+    pub fn try_snapshot(&self) -> Result<Snapshot, Error> {
+        let state = (self.spent < 1.0).then(|| self.run.state()).transpose()?;
+        Ok(Snapshot { summary: self.run.summary, state, ..self.ending() })
     }
 
     /// A snapshot that ends the run with the network as it now is. It copies only the weights.

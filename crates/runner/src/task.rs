@@ -98,6 +98,15 @@ impl<'a> Task<'a> {
             Origin::Custom(source) if source.count() == 0 => return Err(Error::NoExamples),
             Origin::Custom(_) => {}
         }
+        let (inputs, targets) = self.batch(architecture, &[], 0).widths;
+        for (what, expected, found) in [
+            ("input values for each example", architecture.input().values(), inputs),
+            ("target values for each example", architecture.output().values(), targets),
+        ] {
+            if found != expected {
+                return Err(limpid_models::Error::Length { what, expected, found }.into());
+            }
+        }
         if !(1..=LARGEST_BATCH).contains(&batch) {
             return Err(Error::BatchSize(batch));
         }

@@ -13,6 +13,9 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+/// So brief an observer is not worth asking the device whether it worked meanwhile.
+const BRIEF: Duration = Duration::from_micros(20);
+
 /// What a run did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -21,7 +24,7 @@ pub struct Summary {
     /// Times the detector reset the pods.
     pub resets: u64,
     /// Training time. It leaves out the observer's, unless a GPU worked meanwhile, and the
-    /// compiling of a GPU's kernels.
+    /// compiling and checking of a GPU's kernels.
     pub elapsed: Duration,
 }
 
@@ -56,13 +59,13 @@ pub(crate) fn run(
         clock = Instant::now();
     }
     let mut run = Run::new(device, network, lessons, learner, done, sent)?;
-    if device == Device::Cuda {
-        clock = Instant::now();
-    }
+    let mut starting_gpu = device == Device::Cuda;
     while run.spent() < 1.0 {
         let (loss, reset) = run.step(network)?;
         let observed = Instant::now();
-        run.summary.elapsed += observed - clock;
+        if !std::mem::take(&mut starting_gpu) {
+            run.summary.elapsed += observed - clock;
+        }
         let (Summary { steps: number, elapsed, .. }, drawn) = (run.summary, &run.drawn);
         let (spent, ahead) = (run.spent(), run.ask_queue(Queue::ahead));
         let step = Step { number, spent, elapsed, drawn, loss, reset, network, ahead, run: &run };
@@ -70,8 +73,10 @@ pub(crate) fn run(
             run.summary.steps += ahead;
             break;
         }
-        clock =
-            if run.ask_queue(|queue| queue.worker.is_busy()) { observed } else { Instant::now() };
+        clock = Instant::now();
+        if run.ask_queue(|queue| clock - observed < BRIEF || queue.worker.is_busy()) {
+            clock = observed;
+        }
     }
     // No loss has seen the last update.
     if network.parameters().iter().all(|weight| weight.is_finite()) {
@@ -189,23 +194,21 @@ impl<'a> Run<'a> {
     }
 
     /// Shows the learner as it is after all that was sent, and the rounds that are still to tell.
-    fn settled<T>(&self, look: impl FnOnce(&Learner, VecDeque<Round>) -> T) -> T {
+    fn settled<T>(&self, look: impl FnOnce(&Learner, &VecDeque<Round>) -> T) -> Result<T, Error> {
         match &self.learning {
-            Learning::Here(learner) => look(learner, VecDeque::new()),
+            Learning::Here(learner) => Ok(look(learner, &VecDeque::new())),
             Learning::Away(queue) => {
                 let mut queue = queue.borrow_mut();
-                // A device that has failed will fail the next step. What the host has is the best there is.
-                let rounds = queue.settle().map(|()| queue.rounds.clone()).unwrap_or_default();
-                look(queue.worker.learner(), rounds)
+                queue.settle().map(|()| look(queue.worker.learner(), &queue.rounds))
             }
         }
     }
 
-    pub(crate) fn rates(&self) -> Vec<Rate> {
+    pub(crate) fn rates(&self) -> Result<Vec<Rate>, Error> {
         self.settled(|learner, _| learner.rates())
     }
 
-    pub(crate) fn state(&self) -> RunState {
-        self.settled(|learner, sent| self.lessons.state(learner, sent))
+    pub(crate) fn state(&self) -> Result<RunState, Error> {
+        self.settled(|learner, sent| self.lessons.state(learner, sent.clone()))
     }
 }

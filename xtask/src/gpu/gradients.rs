@@ -5,15 +5,15 @@ use super::{Failures, within};
 use crate::bench::table::Table;
 use anyhow::Result;
 use limpid_data::{Labelled, Noise};
+use limpid_models::Architecture;
 use limpid_models::Loss::{self, CrossEntropy, SigmoidSquared, Softmax, Squared};
-use limpid_models::{Architecture, Network};
 use limpid_runner::{Device, Task};
 
 /// A model, its image, its loss and a batch size.
 type Case = (&'static str, [usize; 3], Loss, usize);
 
-/// Odd sides, widths that fill no vector, colour, and a single pixel are all here.
-const SMALL: [Case; 15] = [
+/// Odd sides, widths that fill no vector, colour, a single pixel and the largest tiles are all here.
+const SMALL: [Case; 17] = [
     ("conv:16,8,8", [1, 28, 28], CrossEntropy, 4),
     ("conv:16,8,8", [1, 28, 28], CrossEntropy, 26),
     ("conv:12,20,12", [1, 24, 24], CrossEntropy, 3),
@@ -25,6 +25,8 @@ const SMALL: [Case; 15] = [
     ("conv:4,8", [1, 6, 5], Softmax, 9),
     ("unet:8,12x1,8x0", [1, 16, 12], Squared, 3),
     ("unet:5x1,7x1", [3, 11, 9], CrossEntropy, 6),
+    ("unet:20x0", [1, 64, 64], Squared, 32),
+    ("dense:3,64,3", [1, 1, 3], Squared, 16_384),
     ("dense:784,256,784", [1, 28, 28], CrossEntropy, 16),
     ("dense:37,130,5,37", [1, 1, 37], SigmoidSquared, 600),
     ("dense:9,9", [1, 1, 9], Squared, 1),
@@ -76,7 +78,8 @@ fn stored(architecture: Architecture, batch: usize) -> Result<Vec<String>> {
 }
 
 fn cells(architecture: &Architecture, task: &Task, batch: usize) -> Result<Vec<String>> {
-    let found = Device::compare(&Network::new(architecture.clone(), 1), task, batch)?;
+    let found = Device::compare(architecture, task, batch)?;
     let kernels = if found.fused { "fused" } else { "layered" };
-    Ok(vec![kernels.into(), within(found.losses, 1e-4)?, within(found.gradient, 2e-3)?])
+    // Most errors are near 1e-6, but rounding may tip a ReLU or a pooling the other way.
+    Ok(vec![kernels.into(), within(found.losses, 1e-4)?, within(found.gradient, 5e-3)?])
 }

@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 
 /// The most values of inputs and targets in a flight, so that they stay in the GPU's cache.
 const FLIGHT_VALUES: usize = 1 << 23;
+/// The most updates in a flight. Batches that the host makes leave sooner, so that both can work.
 const LONGEST_FLIGHT: usize = 64;
+const LONGEST_MADE_FLIGHT: usize = 4;
 
 /// What a [`Trainer`] is made for.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,7 @@ pub struct Trainer {
     stream: Stream,
 }
 
+#[derive(Clone, Copy)]
 struct Flight {
     mailbox: usize,
     updates: usize,
@@ -109,7 +112,9 @@ impl Trainer {
             gradient: &gradient,
         };
         let update = Update::new(rule, &subject)?;
-        let most = (FLIGHT_VALUES / batch / (inputs + targets)).clamp(1, LONGEST_FLIGHT);
+        let longest =
+            if matches!(supply, Supply::Made) { LONGEST_MADE_FLIGHT } else { LONGEST_FLIGHT };
+        let most = (FLIGHT_VALUES / batch / (inputs + targets)).clamp(1, longest);
         // Last, since the examples take their share of the memory that is left.
         let feed = Feed::new(&stream, model, supply, batch, round.div_ceil(round.div_ceil(most)))?;
         let mailbox = || Mailbox::new(&stream, feed.inbound(), [&feed.losses, &parameters]);
@@ -117,7 +122,7 @@ impl Trainer {
 
         let kernels = Kernels { feed, update, gradient };
         let kinds = [false, true].map(|on_host| kernels.launches(&[Work { probe: true, on_host }]));
-        gpu.kernels(&[kinds.concat(), mailboxes[0].copies().to_vec()].concat())?;
+        gpu.kernels(&[kinds.concat(), mailboxes[0].copies()].concat())?;
         Ok(Self {
             mailboxes,
             filling: 0,
@@ -232,12 +237,16 @@ impl Trainer {
         let (mailbox, works) = (self.filling, std::mem::take(&mut self.staged));
         self.flights.push_back(Flight { mailbox, updates: works.len(), ends_round });
         self.filling = 1 - mailbox;
-        self.mailboxes[mailbox].send(&self.stream, works, |works| self.kernels.launches(works))
+        // Only the end of a round needs the parameters.
+        let deliveries = if ends_round { 2 } else { 1 };
+        self.mailboxes[mailbox]
+            .send(&self.stream, works, deliveries, |works| self.kernels.launches(works))
     }
 
     fn land(&mut self) -> Result<(), Error> {
-        let (flight, batch) = (self.flights.pop_front().expect("a flight was sent"), self.batch());
+        let (flight, batch) = (self.flights[0], self.batch());
         let (_, [losses, parameters]) = self.mailboxes[flight.mailbox].open()?;
+        self.flights.pop_front();
         self.losses.extend(&losses[..flight.updates * batch]);
         if flight.ends_round {
             let losses = std::mem::take(&mut self.losses);

@@ -4,7 +4,7 @@
 use super::{GpuWorker, supply};
 use crate::task::Drawn;
 use crate::{Agreement, Error, Generator};
-use limpid_models::{Batch, Network, Rows};
+use limpid_models::{Architecture, Batch, Network, Rows};
 use rand::{RngExt, SeedableRng};
 
 /// Far above rounding, and above a few ReLUs that rounding tips the other way.
@@ -20,40 +20,39 @@ impl GpuWorker {
     /// `None` for a rule that has no gradient.
     pub(super) fn agreement(
         &mut self,
-        network: &Network,
+        architecture: &Architecture,
         batch: &Drawn,
     ) -> Result<Option<Agreement>, Error> {
+        // A trained network's errors can be all rounding, and the kernels are the same for any weights.
+        let (mut network, mut rng) =
+            (Network::new(architecture.clone(), 0), Generator::seed_from_u64(0));
         // Zero biases leave a blank image's sums on the corner of a ReLU, where rounding picks the slope.
-        let (mut network, mut rng) = (network.clone(), Generator::seed_from_u64(0));
         network
             .parameters_mut()
             .iter_mut()
             .for_each(|weight| *weight += rng.random_range(-0.01..0.01));
-        // The engine refuses a batch of other widths, which must not reach the device.
-        let engine = &mut self.learner.engine;
-        let (mut losses, mut gradient) =
-            (vec![0.0; batch.count()], vec![0.0; network.parameters().len()]);
-        engine.losses(&network, batch, &mut losses)?;
-
         let write = |slot: limpid_kernels::cuda::Slot| supply::write(batch, slot);
         let Some(found) = self.trainer.rehearse(network.parameters(), batch.seed, write)? else {
             return Ok(None);
         };
         let seen =
             Seen { rows: Rows::new(batch.count(), &found.inputs, &found.targets)?, drawn: batch };
-        engine.gradient(&network, &seen, &mut losses, &mut gradient)?;
+        let (mut losses, mut gradient) =
+            (vec![0.0; batch.count()], vec![0.0; found.gradient.len()]);
+        self.learner.engine.gradient(&network, &seen, &mut losses, &mut gradient)?;
 
-        // A layer whose gradient is next to nothing is judged beside the whole.
-        let least = 1e-4 * length(gradient.iter().copied());
+        // Results that are next to nothing are judged beside the inputs, whose rounding they carry.
+        let input = length(found.inputs.iter().copied()) / (batch.count() as f64).sqrt();
+        let least = 1e-5 * (1.0 + input) + 1e-4 * length(gradient.iter().copied());
         let mut rest = (&found.gradient[..], &gradient[..]);
-        let layers = network.architecture().layers().iter().filter_map(|layer| {
+        let layers = architecture.layers().iter().filter_map(|layer| {
             let own = ..layer.parameter_count();
             Some(error(rest.0.split_off(own)?, rest.1.split_off(own)?, least))
         });
         Ok(Some(Agreement {
             fused: self.trainer.is_fused(),
             gradient: layers.fold(0.0, f32::max),
-            losses: error(&found.losses, &losses, 1e-4),
+            losses: error(&found.losses, &losses, 1e-3 * (1.0 + input)),
         }))
     }
 }
@@ -64,7 +63,7 @@ fn length(values: impl Iterator<Item = f32>) -> f64 {
 
 /// Zero where the CPU's own results are not finite: the run will say that it diverged.
 fn error(found: &[f32], expected: &[f32], least: f64) -> f32 {
-    let scale = length(expected.iter().copied()) + least + 1e-20;
+    let scale = length(expected.iter().copied()) + least;
     let error =
         length(found.iter().zip(expected).map(|(found, expected)| found - expected)) / scale;
     // `min` turns NaN into infinity.

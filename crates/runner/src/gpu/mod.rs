@@ -9,7 +9,7 @@ use crate::queue::Worker;
 use crate::task::Drawn;
 use crate::{Agreement, Error, Generator, Method, Task};
 use limpid_kernels::cuda::{Gpu, Orders, Sampled, Setup, Trainer};
-use limpid_models::Network;
+use limpid_models::{Architecture, Network};
 use limpid_optim::Config;
 use rand::Rng;
 
@@ -19,8 +19,8 @@ struct GpuWorker {
     /// Counts the steps, and takes those that factorise a matrix.
     learner: Learner,
     sampled: Sampled,
-    /// The first network, until a batch has been checked against the CPU.
-    unchecked: Option<Network>,
+    /// The model, until a batch has been checked against the CPU.
+    unchecked: Option<Architecture>,
 }
 
 pub(crate) fn name() -> Result<&'static str, Error> {
@@ -31,13 +31,17 @@ pub(crate) fn worker(learner: Learner, job: Job) -> Result<Box<dyn Worker>, Erro
     Ok(Box::new(GpuWorker::new(learner, job)?))
 }
 
-pub(crate) fn compare(network: &Network, task: &Task, batch: usize) -> Result<Agreement, Error> {
-    let architecture = network.architecture();
+pub(crate) fn compare(
+    architecture: &Architecture,
+    task: &Task,
+    batch: usize,
+) -> Result<Agreement, Error> {
+    let network = &Network::new(architecture.clone(), 0);
     task.check(architecture, batch)?;
     let learner = Learner::new(Method::Gradient(Config::sgd(0.0)), architecture)?;
     let mut worker = GpuWorker::new(learner, Job { network, task, batch, round: 1 })?;
     let indices: Vec<_> = (0..task.count()).cycle().take(batch).collect();
-    let agreement = worker.agreement(network, &task.batch(architecture, &indices, 0))?;
+    let agreement = worker.agreement(architecture, &task.batch(architecture, &indices, 0))?;
     Ok(agreement.expect("SGD has a gradient"))
 }
 
@@ -58,15 +62,15 @@ impl GpuWorker {
             trainer: Trainer::new(Gpu::get()?, setup)?,
             learner,
             sampled,
-            unchecked: Some(network.clone()),
+            unchecked: Some(architecture.clone()),
         })
     }
 }
 
 impl Worker for GpuWorker {
     fn learn(&mut self, batch: &Drawn, factor: f32, rng: &mut Generator) -> Result<(), Error> {
-        if let Some(network) = self.unchecked.take() {
-            self.agreement(&network, batch)?.map_or(Ok(()), check::trust)?;
+        if let Some(architecture) = self.unchecked.take() {
+            self.agreement(&architecture, batch)?.map_or(Ok(()), check::trust)?;
         }
         let rule = self.learner.gpu_rule();
         let (orders, work) = rule.order(factor, self.sampled)?;

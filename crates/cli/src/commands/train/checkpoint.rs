@@ -53,7 +53,8 @@ impl Origin {
                 bail!("{path} is of other settings: --{name} was {then}, and is now {now}");
             }
         }
-        if self.data != saved.data {
+        // The first checkpoints of format 1 have the sum of nothing for a piped table.
+        if self.data != saved.data && saved.data != Checksum::default().to_string() {
             bail!(
                 "{path} is of other data: it had {}, and the inputs have {}",
                 saved.data,
@@ -61,5 +62,18 @@ impl Origin {
             );
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_checkpoint_without_a_sum_takes_any_data() {
+        let of = |data: &str| Origin { flags: BTreeMap::new(), data: data.into() };
+        let accepts =
+            |saved| of("9 bytes, CRC-32 cbf43926").check(&of(saved), Path::new("m")).is_ok();
+        assert!(accepts("0 bytes, CRC-32 00000000") && !accepts("9 bytes, CRC-32 00000001"));
     }
 }

@@ -77,9 +77,12 @@ impl<'a> Keeper<'a> {
         Some((Replay(earlier.cloned().chain([good]).collect::<Vec<_>>().into_iter()), step))
     }
 
-    fn record(&mut self, step: &Step) {
+    /// False if a GPU has failed, which the run is about to say.
+    fn record(&mut self, step: &Step) -> bool {
+        let Ok(snapshot) = step.try_snapshot() else { return false };
         self.checkpoint.runs.truncate(self.begun - 1);
-        self.checkpoint.runs.push(step.snapshot());
+        self.checkpoint.runs.push(snapshot);
+        true
     }
 
     /// Saves the checkpoint, whose making began at `start`.
@@ -105,10 +108,8 @@ impl Observer for Keeper<'_> {
         let now = Instant::now();
         let (stop, due) = (STOP.load(Ordering::Relaxed), now >= self.due);
         self.health.judge(step, due);
-        if stop || due || step.spent >= 1.0 {
-            self.record(step);
-        }
-        let saved = (stop || due) && self.save(now);
+        let recorded = (stop || due || step.spent >= 1.0) && self.record(step);
+        let saved = recorded && (stop || due) && self.save(now);
         if stop {
             self.progress = Progress::hidden();
             if saved {

@@ -142,6 +142,8 @@ impl Train {
         };
         let (model, failure) = match result {
             Ok(model) => (model, None),
+            // The checkpoint stays, for another try.
+            Err(error) if crate::machine::gpu_failed(&error) => return Err(error),
             Err(error) => {
                 let Some((mut replay, step)) = keeper.last_good() else { return Err(error) };
                 // An error that the last good weights do not meet again came from the weights.

@@ -5,7 +5,7 @@ use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
 use cudarc::driver::{CudaContext, CudaFunction};
 use cudarc::nvrtc::{self, Ptx};
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::CString;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -29,6 +29,9 @@ const SOURCES: &str = sources!(
     "rules/published.cu"
 );
 
+/// Whoever needs it first compiles it, and the others wait.
+type Kernel = OnceLock<Result<CudaFunction, Error>>;
+
 /// The first GPU that `CUDA_VISIBLE_DEVICES` allows.
 #[derive(Debug)]
 pub struct Gpu {
@@ -39,7 +42,7 @@ pub struct Gpu {
     /// The most bytes of shared memory that a block can have.
     pub(in crate::cuda) shared_memory: usize,
     /// By [`Launch::entry`].
-    kernels: Mutex<HashMap<String, CudaFunction>>,
+    kernels: Mutex<HashMap<String, Arc<Kernel>>>,
 }
 
 impl Gpu {
@@ -63,6 +66,15 @@ impl Gpu {
         // SAFETY: as above.
         if !unsafe { nvrtc::sys::is_culib_present() } {
             return Err(Error::NoCompiler);
+        }
+        let (mut driver, mut compiler, mut minor) = (0, 0, 0);
+        // SAFETY: each call only writes the numbers that it is lent.
+        unsafe {
+            cudarc::driver::sys::cuDriverGetVersion(&mut driver).result()?;
+            _ = nvrtc::sys::nvrtcVersion(&mut compiler, &mut minor);
+        }
+        if compiler > driver / 1000 {
+            return Err(Error::OldDriver { driver: driver / 1000, compiler });
         }
         // SAFETY: each allocation is used on the one stream that made it.
         unsafe { context.disable_event_tracking() };
@@ -88,22 +100,33 @@ impl Gpu {
     }
 
     /// Each launch's kernel. The new ones are compiled side by side.
-    pub(in crate::cuda) fn kernels(&self, launches: &[Launch]) -> Result<Vec<CudaFunction>, Error> {
-        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut new: HashSet<_> =
-            launches.iter().map(|launch| (&launch.entry, launch.shared_bytes)).collect();
-        new.retain(|(entry, _)| !kernels().contains_key(*entry));
-        // The lock is not held meanwhile, since this thread may steal work that wants it.
-        new.into_par_iter().try_for_each(|(entry, shared_bytes)| {
-            let kernel = self.load(entry, shared_bytes)?;
-            kernels().entry(entry.clone()).or_insert(kernel);
-            Ok::<_, Error>(())
-        })?;
-        let kernels = kernels();
-        Ok(launches.iter().map(|launch| kernels[&launch.entry].clone()).collect())
+    pub(in crate::cuda) fn kernels<'a>(
+        &self,
+        launches: &'a [Launch],
+    ) -> Result<Vec<CudaFunction>, Error> {
+        let (mut known, mut new) =
+            (self.kernels.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+        let find = |launch: &'a Launch| {
+            let kernel = known.entry(launch.entry.clone()).or_insert_with(|| {
+                let kernel = Arc::<Kernel>::default();
+                new.push((launch, kernel.clone()));
+                kernel
+            });
+            (launch, kernel.clone())
+        };
+        let all: Vec<_> = launches.iter().map(find).collect();
+        drop(known);
+        let get = |(launch, kernel): (&Launch, Arc<Kernel>)| {
+            kernel.get_or_init(|| self.load(launch)).clone()
+        };
+        new.into_par_iter().try_for_each(|kernel| get(kernel).map(drop))?;
+        all.into_iter().map(get).collect()
     }
 
-    fn load(&self, entry: &str, shared_bytes: usize) -> Result<CudaFunction, Error> {
+    fn load(
+        &self,
+        &Launch { ref entry, shared_bytes, .. }: &Launch,
+    ) -> Result<CudaFunction, Error> {
         let source = format!("{SOURCES}#line 1 \"entry\"\n{entry}");
         let module = self.context.load_module(Ptx::from_binary(self.compile(source)?))?;
         let kernel = module.load_function("entry")?;
@@ -116,7 +139,7 @@ impl Gpu {
         Ok(kernel)
     }
 
-    /// Machine code, since a driver that is older than NVRTC would refuse its PTX.
+    /// Machine code, since a driver of an earlier minor version would refuse NVRTC's PTX.
     fn compile(&self, source: String) -> Result<Vec<u8>, Error> {
         let source = CString::new(source).expect("the sources are text");
         let target = format!("--gpu-architecture={}", self.architecture);

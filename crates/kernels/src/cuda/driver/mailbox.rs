@@ -9,12 +9,13 @@ use std::hash::Hash;
 ///
 /// It keeps a graph for each `Key`. The host cannot open it while one of them runs.
 pub(in crate::cuda) struct Mailbox<Key, const IN: usize, const OUT: usize> {
-    graphs: HashMap<Key, (CudaGraph, Vec<Launch>)>,
+    graphs: HashMap<(Key, usize), (CudaGraph, Vec<Launch>)>,
     _memory: PinnedHostSlice<f32>,
     host: *mut [f32],
     lens: ([usize; IN], [usize; OUT]),
     fetch: Launch,
-    deliver: Launch,
+    /// For the first span, for the first two, and so on.
+    deliver: [Launch; OUT],
     done: CudaEvent,
     away: bool,
 }
@@ -38,9 +39,11 @@ impl<Key: Eq + Hash, const IN: usize, const OUT: usize> Mailbox<Key, IN, OUT> {
             (memory, std::ptr::slice_from_raw_parts_mut(start, len))
         };
         let mut mapped = Span::unowned(address, len);
+        let fetch = copy(&inbound.map(|span| [mapped.take(span.len()), span.clone()]));
+        let outbound = outbound.map(|span| [span.clone(), mapped.take(span.len())]);
         Ok(Self {
-            fetch: copy(inbound.map(|span| [mapped.take(span.len()), span.clone()])),
-            deliver: copy(outbound.map(|span| [span.clone(), mapped.take(span.len())])),
+            fetch,
+            deliver: std::array::from_fn(|last| copy(&outbound[..=last])),
             graphs: HashMap::new(),
             done: context.new_event(None)?,
             away: false,
@@ -50,9 +53,9 @@ impl<Key: Eq + Hash, const IN: usize, const OUT: usize> Mailbox<Key, IN, OUT> {
         })
     }
 
-    /// The launches that every graph starts and ends with.
-    pub(in crate::cuda) fn copies(&self) -> [Launch; 2] {
-        [self.fetch.clone(), self.deliver.clone()]
+    /// The launches that graphs start and end with.
+    pub(in crate::cuda) fn copies(&self) -> Vec<Launch> {
+        self.deliver.iter().chain([&self.fetch]).cloned().collect()
     }
 
     /// Waits for the latest graph, and gives the host's copies of the spans.
@@ -68,18 +71,21 @@ impl<Key: Eq + Hash, const IN: usize, const OUT: usize> Mailbox<Key, IN, OUT> {
         Ok((self.lens.0.map(&mut take), self.lens.1.map(take)))
     }
 
-    /// Queues the graph for `key`. If there is none yet, it is made of `launches`.
+    /// Queues the graph for `key`. If there is none yet, it is made of `launches`. It ends by
+    /// delivering the first `deliveries` of the spans.
     pub(in crate::cuda) fn send(
         &mut self,
         stream: &Stream,
         key: Key,
+        deliveries: usize,
         launches: impl FnOnce(&Key) -> Vec<Launch>,
     ) -> Result<(), Error> {
-        let (graph, _) = match self.graphs.entry(key) {
+        let (graph, _) = match self.graphs.entry((key, deliveries)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let (fetch, deliver) = (vec![self.fetch.clone()], vec![self.deliver.clone()]);
-                let launches = [fetch, launches(entry.key()), deliver].concat();
+                let (fetch, deliver) =
+                    (vec![self.fetch.clone()], vec![self.deliver[deliveries - 1].clone()]);
+                let launches = [fetch, launches(&entry.key().0), deliver].concat();
                 entry.insert((stream.record(&launches)?, launches))
             }
         };
@@ -100,7 +106,7 @@ impl<Key, const IN: usize, const OUT: usize> Drop for Mailbox<Key, IN, OUT> {
     }
 }
 
-fn copy<const N: usize>(ranges: [[Span; 2]; N]) -> Launch {
+fn copy(ranges: &[[Span; 2]]) -> Launch {
     let ranges: Vec<_> = ranges.iter().filter(|[from, _]| from.len() > 0).collect();
     let longest = ranges.iter().map(|[from, _]| from.len()).max().unwrap_or(1);
     let arguments = ranges.iter().fold(Arguments::new(), |all, [from, to]| {

@@ -27,9 +27,17 @@ pub enum Error {
     NoGpu(String),
     /// The compiler's library is missing.
     #[error(
-        "CUDA's compiler library, NVRTC, was not found; install CUDA 12 or 13, and add its lib64 folder to LD_LIBRARY_PATH (on Windows, its bin folder to PATH)"
+        "CUDA's compiler library, NVRTC, was not found; install CUDA 13, and add the folder of that library to LD_LIBRARY_PATH (on Windows, to PATH)"
     )]
     NoCompiler,
+    /// The driver cannot run what this NVRTC makes.
+    #[error("the driver is for CUDA {driver}, but NVRTC is of CUDA {compiler}; update the driver")]
+    OldDriver {
+        /// Its major version.
+        driver: i32,
+        /// Likewise.
+        compiler: i32,
+    },
     /// NVRTC refused a kernel, as it does for a GPU that it does not know.
     #[error("NVRTC could not compile for this GPU; it may need another version of CUDA: {0}")]
     Compile(String),

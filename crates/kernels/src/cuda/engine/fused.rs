@@ -39,10 +39,15 @@ impl Fused {
                 && ![layer.reads, layer.writes].contains(&Mapping::Folded)
         };
         let held = 2 * (parameters.len() + model.widths().0);
-        if *loss == Loss::Softmax
-            || held > MOST_HELD
-            || !model.layers.iter().enumerate().all(is_link)
-        {
+        // Boxes and pooled gradients share memory, so a plain layer must lie between them.
+        let parted =
+            |pair: &[Layer]| pair[0].writes == Mapping::Plain || pair[1].reads == Mapping::Plain;
+        let (first, end) = (&model.layers[0], model.last());
+        let is_chain = model.layers.iter().enumerate().all(is_link)
+            && model.layers.windows(2).all(parted)
+            && first.input == end.output
+            && end.writes == Mapping::Plain;
+        if *loss == Loss::Softmax || held > MOST_HELD || !is_chain {
             return Ok(None);
         }
 

@@ -7,7 +7,8 @@ template <Pointwise KIND> INLINE float differentiate(float logit, float target, 
     if (KIND == Pointwise::CrossEntropy) {
         const float tail = __expf(-fabsf(logit));
         slope = __fdividef(logit < 0 ? tail : 1, 1 + tail) - target;
-        return fmaxf(logit, 0) - logit * target + __logf(1 + tail);
+        // The fast logarithm may give a little under 0 near 1.
+        return fmaxf(logit, 0) - logit * target + fmaxf(__logf(1 + tail), 0);
     }
     if (KIND == Pointwise::Huber) {
         const float error = target == target ? logit - target : 0;

@@ -49,11 +49,16 @@ struct Clip {
     int len;
     float most;
 
+    template <class T> INLINE T square() const {
+        T sum = 0;
+        _Pragma("unroll 8") for (int at = threadIdx.x; at < len; at += THREADS) sum += T(gradient[at]) * gradient[at];
+        return block_sum<THREADS>(sum);
+    }
+
     INLINE void run() const {
-        // Clipping matters most just where a float would overflow.
-        double sum = 0;
-        _Pragma("unroll 8") for (int at = threadIdx.x; at < len; at += THREADS) sum += double(gradient[at]) * gradient[at];
-        sum = block_sum<THREADS>(sum);
+        // Doubles are slow on most GPUs, but clipping matters most just where a float overflows.
+        double sum = square<float>();
+        if (sum > 3e38) sum = square<double>();
         if (threadIdx.x == 0) *gain = fminf(float(most / sqrt(sum)), 1);
     }
 };

@@ -63,17 +63,16 @@ impl Update {
 
     /// With [`Work::on_host`], they end by writing `gradient`.
     pub(super) fn launches(&self, batch: &Batch, work: Work, gradient: &Span) -> Vec<Launch> {
-        let (probe, engine, step) = match self {
+        let (probe, engine) = match self {
             Self::Published(step) => return vec![step.launch(batch)],
-            Self::Descent(engine, step) => {
-                (Vec::new(), engine, step.launches(batch, &engine.parts))
-            }
-            Self::Saosa(engine, step) => {
-                let probe = if work.probe { step.probe(batch) } else { Vec::new() };
-                (probe, engine, step.launches(batch, &engine.parts))
-            }
+            Self::Saosa(engine, step) if work.probe => (step.probe(batch), engine),
+            Self::Descent(engine, _) | Self::Saosa(engine, _) => (Vec::new(), engine),
         };
-        let step = if work.on_host { vec![total::keep(&engine.parts, gradient)] } else { step };
+        let step = match self {
+            Self::Descent(_, step) if !work.on_host => step.launches(batch, &engine.parts),
+            Self::Saosa(_, step) if !work.on_host => step.launches(batch, &engine.parts),
+            _ => vec![total::keep(&engine.parts, gradient)],
+        };
         [probe, engine.gradient(batch), step].concat()
     }
 }
