@@ -84,6 +84,17 @@ pub(crate) fn mirror(at: isize, len: usize) -> usize {
     if at < len { at } else { 2 * len - 2 - at }
 }
 
+/// Puts the value before in place of each that is not finite.
+pub(crate) fn fill_gaps(values: &mut [f32]) {
+    if !values.iter().fold(true, |all, value| all & value.is_finite()) {
+        let mut last = 0.0;
+        for value in values {
+            last = if value.is_finite() { *value } else { last };
+            *value = last;
+        }
+    }
+}
+
 impl Raster {
     pub(crate) fn planes(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values.chunks_exact(self.shape.height * self.shape.width)
@@ -91,18 +102,6 @@ impl Raster {
 
     pub(crate) fn planes_mut(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
         self.values.chunks_exact_mut(self.shape.height * self.shape.width)
-    }
-
-    /// The values, with the one before in place of each that is not finite.
-    pub(crate) fn filled(&self) -> Vec<f32> {
-        let (mut values, mut last) = (self.values.clone(), 0.0);
-        if !values.iter().fold(true, |all, value| all & value.is_finite()) {
-            for value in &mut values {
-                last = if value.is_finite() { *value } else { last };
-                *value = last;
-            }
-        }
-        values
     }
 
     /// Copies `area` of each channel to `out`, mirrored where it leaves the raster.

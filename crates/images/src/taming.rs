@@ -1,6 +1,6 @@
 //! Keeping a network's inputs like those it was trained on. Its errors grow with them.
 
-use crate::raster::{Raster, mirror};
+use crate::raster::{fill_gaps, mirror};
 use limpid_data::Shape;
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +21,12 @@ pub struct Taming {
 }
 
 impl Taming {
-    /// `raster` with no missing value, no huge one and no spike.
-    pub(crate) fn mend(self, raster: &Raster) -> Vec<f32> {
-        let mut values = raster.filled();
+    /// Leaves a raster of this `shape` no missing value, no huge one and no spike.
+    pub(crate) fn mend(self, values: &mut [f32], shape: Shape) {
+        fill_gaps(values);
         values.iter_mut().for_each(|value| *value = value.clamp(-LARGEST, LARGEST));
-        let spikes = self.spike.map_or(Vec::new(), |spike| spikes(&values, raster.shape, spike));
+        let spikes = self.spike.map_or(Vec::new(), |spike| spikes(values, shape, spike));
         spikes.into_iter().for_each(|(at, nearest)| values[at] = nearest);
-        values
     }
 
     /// The folded value, and the wave's slope there.

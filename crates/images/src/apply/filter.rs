@@ -9,7 +9,15 @@ use std::sync::{Mutex, PoisonError};
 pub(crate) struct Filter<'a> {
     pub network: &'a Network,
     taming: Taming,
-    idle: Mutex<Vec<Engine>>,
+    idle: Mutex<Vec<Worker>>,
+}
+
+/// One thread's memory. Were it freed after each large tile, the system would have to clear it anew.
+#[derive(Debug)]
+struct Worker {
+    engine: Engine,
+    tame: Vec<f32>,
+    slopes: Vec<f32>,
 }
 
 impl<'a> Filter<'a> {
@@ -18,12 +26,18 @@ impl<'a> Filter<'a> {
     }
 
     /// The mean of the network's outputs for up to four mirror images of `raster`.
-    pub(crate) fn run(&self, raster: &Raster, passes: u8) -> Result<Raster, Error> {
+    pub(crate) fn run(&self, mut raster: Raster, passes: u8) -> Result<Raster, Error> {
         let (height, width) = (raster.shape.height, raster.shape.width);
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let engine = idle().pop();
-        let mut engine = engine.unwrap_or_else(|| Engine::new(self.network.architecture()));
-        let (mut tame, mut slopes) = (self.taming.mend(raster), vec![0.0; raster.values.len()]);
+        let worker = idle().pop();
+        let Worker { mut engine, mut tame, mut slopes } = worker.unwrap_or_else(|| Worker {
+            engine: Engine::new(self.network.architecture()),
+            tame: Vec::new(),
+            slopes: Vec::new(),
+        });
+        tame.clone_from(&raster.values);
+        self.taming.mend(&mut tame, raster.shape);
+        slopes.resize(tame.len(), 0.0);
         Isa::best().vectorize(
             #[inline(always)]
             || {
@@ -32,7 +46,6 @@ impl<'a> Filter<'a> {
                 }
             },
         );
-        let mut result = raster.clone();
         for turn in (0..passes).map(Turn) {
             turn.apply(&mut tame, height, width);
             let mut output = match self.network.architecture().reach() {
@@ -43,12 +56,12 @@ impl<'a> Filter<'a> {
             turn.apply(&mut output, height, width);
             let share = 1.0 / f32::from(passes);
             for ((sum, slope), (output, input)) in
-                result.values.iter_mut().zip(&slopes).zip(output.iter().zip(&tame))
+                raster.values.iter_mut().zip(&slopes).zip(output.iter().zip(&tame))
             {
                 *sum += share * slope * (output - input);
             }
         }
-        idle().push(engine);
-        Ok(result)
+        idle().push(Worker { engine, tame, slopes });
+        Ok(raster)
     }
 }

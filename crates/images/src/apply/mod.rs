@@ -127,7 +127,7 @@ impl<'a> Denoiser<'a> {
             }
         };
         tiles.par_iter().with_max_len(1).try_for_each(|&Tile { read, kept }| {
-            let result = filter.run(&picture.read(source, read, scales), passes)?;
+            let result = filter.run(picture.read(source, read, scales), passes)?;
             picture.write(
                 &mut target.lock().unwrap_or_else(PoisonError::into_inner),
                 &result,

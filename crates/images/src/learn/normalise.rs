@@ -33,7 +33,7 @@ pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) ->
     let taming = taming(excerpts, scaling);
     for Excerpt { raster, target, .. } in excerpts {
         for raster in [raster].into_iter().chain(target) {
-            raster.values = taming.mend(raster);
+            taming.mend(&mut raster.values, raster.shape);
             if loss != Loss::Squared {
                 // A target may pass its input's range, which a sigmoid cannot.
                 raster.values.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0));

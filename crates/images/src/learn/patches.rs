@@ -175,7 +175,7 @@ impl Source for Patches<'_> {
                 width: whole.width.next_multiple_of(period),
                 ..whole
             };
-            let mut taught = filter.run(&raster.cropped(padded), 1)?.cropped(whole);
+            let mut taught = filter.run(raster.cropped(padded), 1)?.cropped(whole);
             taught
                 .values
                 .iter_mut()

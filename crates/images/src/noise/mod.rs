@@ -5,7 +5,7 @@ mod estimate;
 mod grain;
 
 use crate::picture::Picture;
-use crate::raster::{Area, Raster};
+use crate::raster::{Area, Raster, fill_gaps};
 use blocks::Blocks;
 use estimate::{Estimate, Line};
 use grain::Grain;
@@ -34,8 +34,12 @@ pub(crate) fn windows(picture: &Picture, page: &Page) -> Vec<Raster> {
     let side =
         WINDOW_SIDE * WINDOW_SIDE / picture.shape.height.min(picture.shape.width).min(WINDOW_SIDE);
     let areas = Area::spread(picture.shape, side, WINDOWS);
-    let rasters = areas.into_iter().map(|area| picture.read(page, area, &picture.centred()));
-    rasters.map(|raster| Raster { values: raster.filled(), ..raster }).collect()
+    let window = |area| {
+        let mut raster = picture.read(page, area, &picture.centred());
+        fill_gaps(&mut raster.values);
+        raster
+    };
+    areas.into_iter().map(window).collect()
 }
 
 /// The strength of each channel's noise, in the units of the rasters that were measured.
