@@ -5,6 +5,7 @@ use limpid_models::{Architecture, Network};
 use limpid_store::ModelFile;
 
 #[test]
+#[cfg(not(feature = "cuda"))]
 fn asking_for_a_missing_device_is_an_error() {
     assert!(Folder::new().fail("info m --device cuda").contains("no CUDA support"));
 }
