@@ -13,7 +13,8 @@ pub struct Examples {
     values: Values,
 }
 
-/// The values of [`Examples`]. Bytes stay bytes, which takes a quarter of the memory and of the time to fetch.
+/// The values of [`Examples`]. Bytes stay bytes, which takes a quarter of the memory and of the
+/// time to fetch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Values {
     /// From 0 to 255, for 0 to 1.

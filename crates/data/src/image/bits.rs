@@ -1,7 +1,7 @@
 //! Samples as files store them: in either byte order, or packed into fewer bits than their type.
 
 use super::page::{Layout, Page};
-pub(super) use crate::scalar::Endian;
+use crate::scalar::Endian;
 use std::io::{Read, Result};
 
 impl Layout {

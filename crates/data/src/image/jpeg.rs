@@ -2,8 +2,8 @@
 
 use super::limits::Allowance;
 use super::page::{Layout, Page};
-use super::sample::Kind;
 use super::{Sink, Source, tiff};
+use crate::scalar::Kind;
 use crate::{Problem, Shape};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -1,7 +1,8 @@
 //! One image in memory.
 
-use super::sample::{self, Kind, Scale, with_type};
+use super::sample::{self, Scale};
 use super::view::View;
+use crate::scalar::{Kind, with_type};
 use crate::{Error, Problem, Shape};
 use bytemuck::{cast_slice, cast_slice_mut};
 use std::ops::{Range, RangeInclusive};

@@ -3,9 +3,8 @@
 //! A denoised picture has colours that its table lacks, so it is expanded. The exception is a
 //! look-up table that only tints intensities, as microscope software writes.
 
-use super::bits::Endian;
 use super::page::{Layout, Page};
-use super::sample::Kind;
+use crate::scalar::{Endian, Kind};
 use crate::{Problem, Shape};
 
 /// A table of 8-bit colours.

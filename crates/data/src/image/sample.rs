@@ -1,7 +1,6 @@
 //! The loops that take samples to and from the network's floats.
 
 use crate::scalar::Sample;
-pub(super) use crate::scalar::{Kind, with_type};
 use limpid_kernels::Isa;
 
 /// How samples map to the values that a network sees: `(sample - offset) / unit`.

@@ -1,8 +1,8 @@
 //! A page as a viewer shows it.
 
 use super::page::{Layout, Page};
-use super::sample::{Kind, with_type};
 use crate::Shape;
+use crate::scalar::{Kind, with_type};
 use bytemuck::{cast_slice, cast_slice_mut};
 use std::borrow::Cow;
 

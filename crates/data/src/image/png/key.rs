@@ -1,7 +1,7 @@
 //! Transparency by a colour key: pixels of one exact colour are clear.
 
-use crate::image::bits::Endian;
 use crate::image::page::Page;
+use crate::scalar::Endian;
 
 /// The clear colour, and which pixels had it when the page was read.
 #[derive(Clone, Debug)]

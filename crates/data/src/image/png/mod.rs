@@ -4,13 +4,12 @@ mod chunks;
 mod key;
 mod write;
 
-use super::bits::Endian;
 use super::limits::{Allowance, DEFLATE_RATIO};
 use super::page::{Layout, Page};
 use super::palette::Palette;
-use super::sample::Kind;
 use super::view::View;
 use super::{Source, tiff};
+use crate::scalar::{Endian, Kind};
 use crate::{Problem, Shape};
 use chunks::Chunk;
 use key::ColourKey;

@@ -4,8 +4,8 @@ use super::key::ColourKey;
 use super::{Form, chunks};
 use crate::Problem;
 use crate::image::Sink;
-use crate::image::bits::Endian;
 use crate::image::page::Page;
+use crate::scalar::Endian;
 use png::{BitDepth, ColorType, EncodingError, Writer, chunk};
 use std::io::Write;
 

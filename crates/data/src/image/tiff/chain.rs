@@ -3,7 +3,7 @@
 use super::directory::{Dialect, Directory, Field, size_of_kind};
 use super::{damaged, tag};
 use crate::Problem;
-use crate::image::bits::Endian;
+use crate::scalar::Endian;
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Seek};
 use std::sync::Arc;

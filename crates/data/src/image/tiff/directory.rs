@@ -3,7 +3,7 @@
 //! The `tiff` crate writes the machine's byte order only, and that would garble opaque values
 //! such as ImageJ's labels and look-up tables.
 
-use crate::image::bits::Endian;
+use crate::scalar::Endian;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 

@@ -6,8 +6,8 @@ use super::{damaged, unsupported};
 use crate::image::limits::DEFLATE_RATIO;
 use crate::image::page::{Arrangement, Layout, Page};
 use crate::image::palette::Palette;
-use crate::image::sample::Kind;
 use crate::image::view::View;
+use crate::scalar::Kind;
 use crate::{Problem, Shape};
 
 impl Directory {

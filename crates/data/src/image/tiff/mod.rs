@@ -8,11 +8,11 @@ mod tag;
 mod write;
 
 use super::Source;
-use super::bits::Endian;
 use super::limits::Allowance;
 use super::page::Page;
 use super::view::View;
 use crate::Problem;
+use crate::scalar::Endian;
 use chain::Chain;
 use directory::{Dialect, Directory};
 use std::fmt::Display;

@@ -4,9 +4,9 @@
 use super::directory::{self, Dialect, Directory, LONG, SHORT};
 use super::{Form, tag};
 use crate::Problem;
-use crate::image::bits::Endian;
 use crate::image::page::{Layout, Page};
 use crate::image::{DEFLATE_LEVEL, Sink};
+use crate::scalar::Endian;
 use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use std::io::{self, Write};
