@@ -2,6 +2,11 @@
 
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
+/// The multiplications from which a product is worth sharing between two threads, and from which a
+/// share is cut again. Each cut packs one operand twice.
+const SHARED_WORK: usize = 1 << 21;
+const BLOCK_WORK: usize = 1 << 23;
+
 /// A borrowed matrix.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a>(MatRef<'a, f32>);
@@ -31,29 +36,35 @@ pub fn blend_product(out: &mut [f32], keep: f32, factor: f32, a: Matrix, b: Matr
 
 fn multiply_into(out: &mut [f32], accum: Accum, factor: f32, a: Matrix, b: Matrix) {
     let out = MatMut::from_row_major_slice_mut(out, a.0.nrows(), b.0.ncols());
-    multiply(out, accum, factor, a.0, b.0);
+    multiply(out, accum, factor, a.0, b.0, SHARED_WORK);
 }
 
 /// Halves the output until the blocks are small. The cuts depend on the shape alone, so the
 /// number of threads cannot change the rounding.
-fn multiply(out: MatMut<f32>, accum: Accum, factor: f32, a: MatRef<f32>, b: MatRef<f32>) {
-    const BLOCK_WORK: usize = 1 << 23;
+fn multiply(
+    out: MatMut<f32>,
+    accum: Accum,
+    factor: f32,
+    a: MatRef<f32>,
+    b: MatRef<f32>,
+    most: usize,
+) {
     let (rows, columns) = out.shape();
-    if rows * columns * a.ncols() <= BLOCK_WORK || rows.max(columns) < 128 {
+    if rows * columns * a.ncols() <= most || rows.max(columns) < 128 {
         faer::linalg::matmul::matmul(out, accum, a, b, factor, Par::Seq);
     } else if rows > columns {
         let cut = (rows / 2).next_multiple_of(8);
         let ((top, bottom), (a_top, a_bottom)) = (out.split_at_row_mut(cut), a.split_at_row(cut));
         rayon::join(
-            || multiply(top, accum, factor, a_top, b),
-            || multiply(bottom, accum, factor, a_bottom, b),
+            || multiply(top, accum, factor, a_top, b, BLOCK_WORK),
+            || multiply(bottom, accum, factor, a_bottom, b, BLOCK_WORK),
         );
     } else {
         let cut = (columns / 2).next_multiple_of(16);
         let ((left, right), (b_left, b_right)) = (out.split_at_col_mut(cut), b.split_at_col(cut));
         rayon::join(
-            || multiply(left, accum, factor, a, b_left),
-            || multiply(right, accum, factor, a, b_right),
+            || multiply(left, accum, factor, a, b_left, BLOCK_WORK),
+            || multiply(right, accum, factor, a, b_right, BLOCK_WORK),
         );
     }
 }
