@@ -5,16 +5,19 @@
 
 use crate::learner::Learner;
 use crate::task::Drawn;
-use crate::{Error, Generator, Recipe, Sampler, Task};
+use crate::{Error, Generator, Recipe, Sampler, Summary, Task};
 use limpid_models::{Architecture, Batch, Network};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
+use std::time::Duration;
 
 /// Batches in a round. The short one is for losses or weights that decide what is drawn.
 const SHORT_ROUND: u64 = 8;
 const LONG_ROUND: u64 = 32;
 /// The most multiplications in a round's forward passes, which keeps a run quick to stop.
 const ROUND_WORK: f64 = 1e11;
+/// So brief a pause is not worth asking the device whether it worked throughout.
+const BRIEF: Duration = Duration::from_micros(20);
 
 /// Learns in its own time, on its own copy of the network.
 pub(crate) trait Worker: std::fmt::Debug {
@@ -60,9 +63,26 @@ pub(crate) struct Queue {
     pub worker: Box<dyn Worker>,
     pub rounds: VecDeque<Round>,
     pub batch: usize,
+    /// The last step whose time has been estimated.
+    estimated: u64,
 }
 
 impl Queue {
+    pub(crate) fn new(worker: Box<dyn Worker>, rounds: VecDeque<Round>, batch: usize) -> Self {
+        Self { worker, rounds, batch, estimated: 0 }
+    }
+
+    /// How long the device worked in a `pause` of the loop. If it ran out of work, that is estimated
+    /// from the steps that it had left and the pace of those `done`.
+    pub(crate) fn worked_during(&mut self, pause: Duration, done: Summary) -> Duration {
+        if pause < BRIEF || self.worker.is_busy() {
+            return pause;
+        }
+        let (known, sent) = (done.steps + self.ahead(), done.steps + self.waiting());
+        let left = sent - known.max(std::mem::replace(&mut self.estimated, sent));
+        pause.min(done.elapsed.mul_f64(left as f64 / done.steps as f64))
+    }
+
     /// Whether to draw another round before the next batch is told.
     pub(crate) fn has_room(&self) -> bool {
         self.rounds.len() < 2 && self.rounds.iter().all(|round| round.told == 0)

@@ -13,9 +13,6 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-/// So brief an observer is not worth asking the device whether it worked meanwhile.
-const BRIEF: Duration = Duration::from_micros(20);
-
 /// What a run did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -23,7 +20,7 @@ pub struct Summary {
     pub steps: u64,
     /// Times the detector reset the pods.
     pub resets: u64,
-    /// Training time. It leaves out the observer's, unless a GPU worked meanwhile, and the
+    /// Training time. It leaves out the observer's, except as far as a GPU worked meanwhile, and the
     /// compiling and checking of a GPU's kernels.
     pub elapsed: Duration,
 }
@@ -74,8 +71,8 @@ pub(crate) fn run(
             break;
         }
         clock = Instant::now();
-        if run.ask_queue(|queue| clock - observed < BRIEF || queue.worker.is_busy()) {
-            clock = observed;
+        if let Learning::Away(queue) = &mut run.learning {
+            clock -= queue.get_mut().worked_during(clock - observed, run.summary);
         }
     }
     // No loss has seen the last update.
@@ -126,7 +123,7 @@ impl<'a> Run<'a> {
                 let (network, task) = (latest.as_ref().unwrap_or(network), &lessons.task);
                 let worker =
                     new(learner, Job { network, task, batch: lessons.per_update(), round })?;
-                Learning::Away(RefCell::new(Queue { worker, rounds: sent, batch }))
+                Learning::Away(RefCell::new(Queue::new(worker, sent, batch)))
             }
             None => {
                 summary.steps += (sent.iter().map(Round::untold).sum::<usize>() / batch) as u64;
