@@ -38,6 +38,8 @@ pub struct Gpu {
     pub(super) context: Arc<CudaContext>,
     name: String,
     architecture: String,
+    /// NVRTC's version.
+    compiler: String,
     pub(in crate::cuda) multiprocessors: usize,
     /// The most bytes of shared memory that a block can have.
     pub(in crate::cuda) shared_memory: usize,
@@ -67,13 +69,15 @@ impl Gpu {
         if !unsafe { nvrtc::sys::is_culib_present() } {
             return Err(Error::NoCompiler);
         }
-        let (mut driver, mut compiler, mut minor) = (0, 0, 0);
+        let (mut driver, mut compiler, mut release) = (0, 0, 0);
         // SAFETY: each call only writes the numbers that it is lent.
         unsafe {
             cudarc::driver::sys::cuDriverGetVersion(&mut driver).result()?;
-            _ = nvrtc::sys::nvrtcVersion(&mut compiler, &mut minor);
+            _ = nvrtc::sys::nvrtcVersion(&mut compiler, &mut release);
         }
-        if compiler > driver / 1000 {
+        if compiler < 12 {
+            return Err(Error::OldCompiler(compiler));
+        } else if compiler > driver / 1000 {
             return Err(Error::OldDriver { driver: driver / 1000, compiler });
         }
         // SAFETY: each allocation is used on the one stream that made it.
@@ -88,6 +92,7 @@ impl Gpu {
         Ok(Self {
             name: context.name()?,
             architecture: format!("sm_{major}{minor}"),
+            compiler: format!("{compiler}.{release}"),
             multiprocessors: attribute(
                 CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
             )?,
@@ -144,8 +149,9 @@ impl Gpu {
         let source = CString::new(source).expect("the sources are text");
         let target = format!("--gpu-architecture={}", self.architecture);
         let options = [&target, "--std=c++17", "--device-as-default-execution-space", "--ftz=true"];
+        let failure = |log| Error::Compile { version: self.compiler.clone(), log };
         let program = nvrtc::result::create_program(&source, None)
-            .map_err(|error| Error::Compile(error.to_string()))?;
+            .map_err(|error| failure(error.to_string()))?;
         // SAFETY: the program lives until the last call, and `code` has the size that NVRTC gave.
         unsafe {
             let code = nvrtc::result::compile_program(program, &options).and_then(|()| {
@@ -157,7 +163,7 @@ impl Gpu {
             let log = nvrtc::result::get_program_log(program).unwrap_or_default();
             _ = nvrtc::result::destroy_program(program);
             let log = String::from_utf8_lossy(bytemuck::cast_slice(&log));
-            code.map_err(|error| Error::Compile(format!("{error} {}", log.trim_end_matches('\0'))))
+            code.map_err(|error| failure(format!("{error} {}", log.trim_end_matches('\0'))))
         }
     }
 }

@@ -15,6 +15,10 @@ pub(super) use stream::{Span, Stream};
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 
+/// `cudarc` looks for the name without a version first, in every folder.
+const NEWER_COMPILER: &str =
+    "put that of CUDA 13 first on LD_LIBRARY_PATH, by the name libnvrtc.so";
+
 /// Why the GPU could not do its work.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -30,6 +34,9 @@ pub enum Error {
         "CUDA's compiler library, NVRTC, was not found; install CUDA 13, and add the folder of that library to LD_LIBRARY_PATH (on Windows, to PATH)"
     )]
     NoCompiler,
+    /// The first NVRTC that was found cannot compile the kernels. It holds the major version.
+    #[error("the NVRTC that was found is of CUDA {0}; {NEWER_COMPILER}")]
+    OldCompiler(i32),
     /// The driver cannot run what this NVRTC makes.
     #[error("the driver is for CUDA {driver}, but NVRTC is of CUDA {compiler}; update the driver")]
     OldDriver {
@@ -39,8 +46,15 @@ pub enum Error {
         compiler: i32,
     },
     /// NVRTC refused a kernel, as it does for a GPU that it does not know.
-    #[error("NVRTC could not compile for this GPU; it may need another version of CUDA: {0}")]
-    Compile(String),
+    #[error(
+        "NVRTC {version} could not compile for this GPU. If it is older than the GPU, {NEWER_COMPILER}: {log}"
+    )]
+    Compile {
+        /// Such as `12.4`.
+        version: String,
+        /// What it said.
+        log: String,
+    },
     /// The model and a batch do not fit.
     #[error("the GPU has no room for this model and batch; make the batch smaller")]
     NoRoom,
