@@ -22,6 +22,7 @@ double exchange(double value, int mask);
 #define __sinf __builtin_sinf
 #define __cosf __builtin_cosf
 #define __fdividef(a, b) ((a) / (b))
+#define __fmul_rn(a, b) ((a) * (b))
 
 extern "C" {
 float expf(float), logf(float), sqrtf(float), fabsf(float), rintf(float), fminf(float, float), fmaxf(float, float);

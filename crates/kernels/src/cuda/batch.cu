@@ -30,7 +30,8 @@ INLINE float poisson(float mean, float uniform, float normal) {
 }
 
 INLINE float as_value(float value) { return value; }
-INLINE float as_value(unsigned char byte) { return byte * (1.f / 255); }
+// Never fused with adding the noise, so that it rounds as the host's does for a streamed example.
+INLINE float as_value(unsigned char byte) { return __fmul_rn(byte, 1.f / 255); }
 
 // A block gathers one example, and writes its input and its target.
 template <class Stored, Corruption NOISE> struct Draw {
