@@ -11,6 +11,7 @@ use limpid_optim::{Config, Decay, Schedule};
 use limpid_runner::{
     Budget, Device, Method, Observer, Recipe, Settings, Snapshot, Step, Task, Updates,
 };
+use rayon::prelude::*;
 use std::ops::ControlFlow;
 
 /// The CPU takes the first steps for both, since SOAP's first bases are a matter of rounding.
@@ -25,7 +26,7 @@ pub(super) fn compare(failures: &mut Failures) -> Result<()> {
                 across a snapshot.";
     let table = Table::start("Optimizers", note, &["Rule and model", "Error  "])?;
     let conv = model("conv:6", [2, 9, 4], Loss::SigmoidSquared)?;
-    let dense = |spec, loss| model(spec, [1; 3], loss);
+    let dense = |spec: &str, loss| model(spec, [1; 3], loss);
     let (small, one_output) = (
         dense("dense:12,7,12", Loss::SigmoidSquared)?,
         dense("dense:40,35,1", Loss::CrossEntropy)?,
@@ -35,6 +36,7 @@ pub(super) fn compare(failures: &mut Failures) -> Result<()> {
     let descent = |config| by(Method::Gradient(config));
     let published =
         |reading| by(Method::PublishedSaosa(PublishedConfig { reading, ..Default::default() }));
+    let clipped = descent(Config { clip: Some(0.01), ..Config::nesterov(0.1) });
     let soap = descent(Config { clip: Some(0.01), weight_decay: 0.1, ..Config::soap(0.003) });
     for (case, architecture, recipe, bound) in [
         (
@@ -43,12 +45,8 @@ pub(super) fn compare(failures: &mut Failures) -> Result<()> {
             Recipe { updates: Updates::PerExample, batch: 9, ..descent(Config::sgd(0.1)) },
             CLOSE,
         ),
-        (
-            "Nesterov, clipped",
-            &small,
-            descent(Config { clip: Some(0.01), ..Config::nesterov(0.1) }),
-            CLOSE,
-        ),
+        ("Nesterov, clipped", &small, clipped, CLOSE),
+        ("The same, a long gradient", &dense("dense:260,130", Loss::Squared)?, clipped, CLOSE),
         ("Adagrad", &small, descent(Config::adagrad(0.01)), CLOSE),
         ("Adadelta", &small, descent(Config::adadelta(1.0)), CLOSE),
         ("RMSprop", &small, descent(Config::rmsprop(0.001)), CLOSE),
@@ -82,6 +80,12 @@ pub(super) fn compare(failures: &mut Failures) -> Result<()> {
     ] {
         failures.row(&table, case, steps_agree(architecture, recipe, bound))?;
     }
+    // Tables train their networks so, and one thread may then load kernels while another records.
+    let side_by_side = (3..7).into_par_iter().map(|hidden| {
+        steps_agree(&dense(&format!("dense:12,{hidden},12"), Loss::Squared)?, clipped, CLOSE)
+    });
+    let first = side_by_side.collect::<Result<Vec<_>>>().map(|mut rows| rows.swap_remove(0));
+    failures.row(&table, "Four networks side by side", first)?;
     table.end()?;
 
     let table = Table::start("Noise", "The error in its mean square.", &["Kind", "Error  "])?;
@@ -173,9 +177,8 @@ fn noise_agrees(noise: Noise) -> Result<Vec<String>> {
             || found.windows(2).all(|pair| (pair[0] - pair[1]).abs() > 1e-6 * pair[0]),
         "two batches had the same noise"
     );
-    let [found, from_floats, expected] =
-        [found, losses(Device::Cuda, &floats)?, losses(Device::Cpu, &bytes)?]
-            .map(|losses| losses.iter().sum::<f32>());
-    ensure!((found - from_floats).abs() <= 1e-4 * found, "bytes and floats give other losses");
+    ensure!(found == losses(Device::Cuda, &floats)?, "bytes and floats give other losses");
+    let [found, expected] =
+        [found, losses(Device::Cpu, &bytes)?].map(|losses| losses.iter().sum::<f32>());
     Ok(vec![within((found - expected).abs() / expected.max(1e-9), 0.03)?])
 }

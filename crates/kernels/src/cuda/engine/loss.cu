@@ -51,7 +51,7 @@ struct Softmax {
 // It writes the loss and the gradient of the last layer's sums or, for a PROBE, a random vector
 // whose outer product is the curvature.
 template <Pointwise KIND, Activation LAST, bool PROBE> struct Score {
-    static constexpr int THREADS = 256;
+    static constexpr int THREADS = 256, AT_ONCE = 4;
     const Orders* orders;
     const float *outputs, *targets, *weights;
     // Where the numbers end, and then each category.
@@ -73,9 +73,17 @@ template <Pointwise KIND, Activation LAST, bool PROBE> struct Score {
         };
 
         float loss = 0, slope;
-        for (int i = threadIdx.x, end = ends[0]; i < end; i += THREADS) {
-            loss += differentiate<KIND>(logits[i], wanted[i], knee, slope);
-            write(i, PROBE ? sign(i) * curvature_root<KIND>(logits[i], wanted[i]) : slope);
+        for (int first = threadIdx.x, end = ends[0]; first < end; first += AT_ONCE * THREADS) {
+            // A load may not pass a store, so these come first and their waits overlap.
+            float logit[AT_ONCE], target[AT_ONCE];
+            UNROLLED(j, AT_ONCE) {
+                const int i = min(first + j * THREADS, end - 1);
+                logit[j] = logits[i], target[j] = wanted[i];
+            }
+            UNROLLED(j, AT_ONCE) if (const int i = first + j * THREADS; i < end) {
+                loss += differentiate<KIND>(logit[j], target[j], knee, slope);
+                write(i, PROBE ? sign(i) * curvature_root<KIND>(logit[j], target[j]) : slope);
+            }
         }
         for (int category = threadIdx.x / WARP; category < categories; category += THREADS / WARP) {
             const int start = ends[category], end = ends[category + 1];

@@ -41,17 +41,19 @@ template <Divide KIND, bool ROTATED> struct alignas(8) Descend {
     }
 };
 
-// What to multiply the gradient by, so that its norm is at most `most`.
-struct Clip {
+// Each block writes the norm of its share of `values`, so the norm of those is the whole's. The LAST
+// stage has one block, and writes what to multiply by so that the norm is at most `most`.
+template <bool LAST> struct Clip {
     static constexpr int THREADS = 1024;
-    const float* gradient;
-    float* gain;
+    const float* values;
+    float* out;
     int len;
     float most;
 
     template <class T> INLINE T square() const {
+        const int first = blockIdx.x * THREADS + threadIdx.x, stride = gridDim.x * THREADS;
         T sum = 0;
-        _Pragma("unroll 8") for (int at = threadIdx.x; at < len; at += THREADS) sum += T(gradient[at]) * gradient[at];
+        _Pragma("unroll 8") for (int at = first; at < len; at += stride) sum += T(values[at]) * values[at];
         return block_sum<THREADS>(sum);
     }
 
@@ -59,6 +61,6 @@ struct Clip {
         // Doubles are slow on most GPUs, but clipping matters most just where a float overflows.
         double sum = square<float>();
         if (sum > 3e38) sum = square<double>();
-        if (threadIdx.x == 0) *gain = fminf(float(most / sqrt(sum)), 1);
+        if (threadIdx.x == 0) out[blockIdx.x] = LAST ? fminf(float(most / sqrt(sum)), 1) : sqrt(sum);
     }
 };

@@ -6,6 +6,9 @@ use crate::cuda::batch::Batch;
 use crate::cuda::driver::{Arguments, Error, Launch, Span};
 use crate::cuda::engine::Parts;
 
+/// One block finds the norm of up to this many values sooner than two launches would.
+const LONGEST_NORM: usize = 1 << 15;
+
 /// A rule of the family of SGD, Adam and SOAP.
 ///
 /// Its state is the first moments of all layers, their second and their third, as far as it keeps
@@ -55,6 +58,8 @@ pub(in crate::cuda) struct Step {
     parameters: Span,
     gradient: Span,
     moments: [Span; 3],
+    /// The norms of shares of a long gradient that is clipped.
+    norms: Span,
     gain: Span,
     rotation: Option<Rotation>,
 }
@@ -72,11 +77,14 @@ impl Step {
     pub(super) fn new(rule: &Descent, subject: &Subject) -> Result<Self, Error> {
         let (mut state, len) = (subject.state.clone(), subject.parameters.len());
         let moments = rule.moments.map(|kept| state.take(if kept { len } else { 0 }));
+        let is_shared = rule.clip.is_some() && len > LONGEST_NORM;
+        let shares = if is_shared { len.div_ceil(LONGEST_NORM / 4).min(256) } else { 0 };
         Ok(Self {
             rule: rule.clone(),
             parameters: subject.parameters.clone(),
             gradient: subject.gradient.clone(),
             moments,
+            norms: subject.stream.scratch(shares)?,
             gain: subject.stream.scratch(rule.clip.is_some().into())?,
             rotation: rule
                 .bases
@@ -99,11 +107,7 @@ impl Step {
             return vec![descend(parts, &self.parameters)];
         }
         let mut launches = vec![keep(parts, &self.gradient)];
-        launches.extend(clip.map(|most| {
-            let arguments =
-                Arguments::new().spans([&self.gradient, &self.gain]).ints([self.gradient.len()]);
-            Launch::new("Clip", [1; 3], 1024, arguments.floats([most]))
-        }));
+        launches.extend(clip.into_iter().flat_map(|most| self.clip(most)));
         let whole = |values: &Span| Parts { values: values.clone(), count: 1 };
         match &self.rotation {
             None => launches.push(descend(&whole(&self.gradient), &self.parameters)),
@@ -114,6 +118,18 @@ impl Step {
             }
         }
         launches
+    }
+
+    fn clip(&self, most: f32) -> Vec<Launch> {
+        let Self { gradient, norms, gain, .. } = self;
+        let stage = |kernel, values: &Span, out: &Span| {
+            let arguments = Arguments::new().spans([values, out]).ints([values.len()]);
+            Launch::new(kernel, [out.len(), 1, 1], 1024, arguments.floats([most]))
+        };
+        match norms.len() {
+            0 => vec![stage("Clip<true>", gradient, gain)],
+            _ => vec![stage("Clip<false>", gradient, norms), stage("Clip<true>", norms, gain)],
+        }
     }
 }
 
