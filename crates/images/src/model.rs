@@ -9,29 +9,37 @@ use limpid_runner::Generator;
 use limpid_store::ModelFile;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 /// The name of each network in a model file, and its channels.
 const NETWORKS: [(&str, usize); 2] = [("grey", 1), ("colour", 3)];
 
 /// A network for grey pictures, one for colour, or both, and how they scale their input.
 ///
-/// Without one for colour, the grey network takes each channel alone.
+/// Without one for colour, the grey network takes each channel alone. Without one for grey, the
+/// colour network takes a lone channel as all three.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ImageModel {
     pub(crate) networks: Vec<Network>,
     pub(crate) scaling: Scaling,
     pub(crate) taming: Taming,
+    /// What a lone channel's contrast is divided by for the colour network. In three equal channels
+    /// its noise adds up, and would pass for detail. `None` if that network's noise is unknown.
+    pub(crate) fading: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Description {
     scaling: Scaling,
     taming: Taming,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fading: Option<f64>,
 }
 
 impl ImageModel {
     /// The kind of its model file.
     pub const KIND: &str = "images";
+    pub(crate) const FADINGS: RangeInclusive<f64> = 1.0..=3.0;
 
     /// Its network for pictures of 1 or 3 `channels`.
     pub fn network(&self, channels: usize) -> Option<&Network> {
@@ -76,7 +84,7 @@ impl ImageModel {
     pub fn to_file(&self) -> Result<ModelFile, Error> {
         let file = ModelFile::new(
             Self::KIND,
-            &Description { scaling: self.scaling, taming: self.taming },
+            &Description { scaling: self.scaling, taming: self.taming, fading: self.fading },
         )?;
         let networks =
             NETWORKS.iter().filter_map(|&(name, channels)| Some((name, self.network(channels)?)));
@@ -85,7 +93,7 @@ impl ImageModel {
 
     /// The model in `file`.
     pub fn from_file(file: &ModelFile) -> Result<Self, Error> {
-        let Description { scaling, taming } = file.description(Self::KIND)?;
+        let Description { scaling, taming, fading } = file.description(Self::KIND)?;
         let mut networks = Vec::new();
         for (name, channels) in NETWORKS {
             let Ok(network) = file.network(name) else { continue };
@@ -97,15 +105,16 @@ impl ImageModel {
             }
             networks.push(network.clone());
         }
-        if networks.is_empty() || !scaling.is_valid() || !taming.is_valid() {
+        let fades = fading.is_none_or(|fading| Self::FADINGS.contains(&fading));
+        if networks.is_empty() || !scaling.is_valid() || !taming.is_valid() || !fades {
             return Err(Error::Damaged("it has no network, or no valid scaling"));
         }
-        Ok(Self { networks, scaling, taming })
+        Ok(Self { networks, scaling, taming, fading })
     }
 }
 
 /// A dense network reads one channel as a flat list.
-fn channels_of(network: &Network) -> usize {
+pub(crate) fn channels_of(network: &Network) -> usize {
     let architecture = network.architecture();
     if architecture.reach().is_some() { architecture.input().channels } else { 1 }
 }

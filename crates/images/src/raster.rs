@@ -104,6 +104,19 @@ impl Raster {
         self.values.chunks_exact_mut(self.shape.height * self.shape.width)
     }
 
+    /// Its one channel, three times.
+    pub(crate) fn in_colour(&self) -> Self {
+        Self { shape: Shape { channels: 3, ..self.shape }, values: self.values.repeat(3) }
+    }
+
+    /// The mean of its channels.
+    pub(crate) fn in_grey(&self) -> Self {
+        let shape = Shape { channels: 1, ..self.shape };
+        let (mut values, share) = (vec![0.0; shape.values()], 1.0 / self.shape.channels as f32);
+        self.planes().for_each(|plane| add_scaled(Isa::best(), &mut values, share, plane));
+        Self { shape, values }
+    }
+
     /// Copies `area` of each channel to `out`, mirrored where it leaves the raster.
     pub(crate) fn cut(&self, area: Area, out: &mut [f32]) {
         let Shape { height, width, .. } = self.shape;

@@ -1,7 +1,9 @@
 //! One network, ready for any thread to run on a raster of any size.
 
 use crate::Taming;
+use crate::model::channels_of;
 use crate::raster::{Raster, Turn};
+use limpid_data::Shape;
 use limpid_models::{Engine, Error, Isa, Network};
 use std::sync::{Mutex, PoisonError};
 
@@ -25,9 +27,13 @@ impl<'a> Filter<'a> {
         Self { network, taming, idle: Mutex::default() }
     }
 
-    /// The mean of the network's outputs for up to four mirror images of `raster`.
+    /// The mean of the network's outputs for up to four mirror images of `raster`. A colour network
+    /// takes one channel as all three.
     pub(crate) fn run(&self, mut raster: Raster, passes: u8) -> Result<Raster, Error> {
-        let (height, width) = (raster.shape.height, raster.shape.width);
+        let Shape { channels, height, width } = raster.shape;
+        if channels < channels_of(self.network) {
+            return Ok(self.run(raster.in_colour(), passes)?.in_grey());
+        }
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let worker = idle().pop();
         let Worker { mut engine, mut tame, mut slopes } = worker.unwrap_or_else(|| Worker {

@@ -23,6 +23,7 @@ pub struct Denoiser<'a> {
     scaling: Scaling,
     grey: Option<Filter<'a>>,
     colour: Option<Filter<'a>>,
+    fading: Option<f64>,
     passes: u8,
     tile_side: Option<usize>,
 }
@@ -45,7 +46,8 @@ impl<'a> Denoiser<'a> {
         let [grey, colour] = [1, 3].map(|channels| {
             model.network(channels).map(|network| Filter::new(network, model.taming))
         });
-        Self { scaling: model.scaling, grey, colour, passes: 1, tile_side: None }
+        let (scaling, fading) = (model.scaling, model.fading);
+        Self { scaling, grey, colour, fading, passes: 1, tile_side: None }
     }
 
     /// Averages over 1 to 4 mirror images of each page. Four gain about 0.08 dB on one.
@@ -98,6 +100,19 @@ impl<'a> Denoiser<'a> {
         })
     }
 
+    /// The network for `picture`, and the scales at which it is to see it.
+    fn choose(&self, picture: &Picture, scales: &[Scale]) -> Option<(&Filter<'a>, Vec<Scale>)> {
+        match (scales, &self.grey) {
+            ([_], Some(grey)) => Some((grey, scales.to_vec())),
+            (&[Scale { offset, unit }], None) => {
+                let (fading, mean) = (self.fading?, picture.means[0]);
+                let faded = Scale { offset: mean + fading * (offset - mean), unit: fading * unit };
+                Some((self.colour.as_ref()?, vec![faded]))
+            }
+            _ => Some((self.colour.as_ref()?, scales.to_vec())),
+        }
+    }
+
     fn picture(
         &self,
         picture: &Picture,
@@ -106,8 +121,7 @@ impl<'a> Denoiser<'a> {
         target: &Mutex<&mut Page>,
         progress: &(dyn Fn(f64) + Sync),
     ) -> Result<(), Error> {
-        let filter = if picture.shape.channels == 3 { &self.colour } else { &self.grey };
-        let filter = filter.as_ref().ok_or(Error::NoGreyNetwork)?;
+        let (filter, scales) = &self.choose(picture, scales).ok_or(Error::NoGreyNetwork)?;
         let architecture = filter.network.architecture();
         let (tiles, passes) = match architecture.reach() {
             Some(reach) => {

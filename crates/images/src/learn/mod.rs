@@ -101,6 +101,7 @@ impl Course {
             total.elapsed += summary.elapsed;
             networks.push(network);
         }
-        Ok((ImageModel { networks, scaling, taming }, total))
+        let fading = normalise::fading(excerpts, self.lesson);
+        Ok((ImageModel { networks, scaling, taming, fading }, total))
     }
 }

@@ -2,9 +2,9 @@
 
 use super::corpus::Excerpt;
 
-use crate::rank::ranked;
+use crate::rank::{median, ranked};
 use crate::raster::scattered;
-use crate::{Lesson, Scaling, Taming};
+use crate::{ImageModel, Lesson, Scaling, Taming};
 use limpid_data::Noise;
 use limpid_data::image::Scale;
 use limpid_models::Loss;
@@ -41,6 +41,23 @@ pub(super) fn normalise(excerpts: &mut [Excerpt], lesson: Lesson, loss: Loss) ->
         }
     }
     (scaling, taming)
+}
+
+/// See [`ImageModel::fading`]. `None` also if there will be a grey network.
+pub(super) fn fading(excerpts: &[Excerpt], lesson: Lesson) -> Option<f64> {
+    let brightness = match lesson {
+        _ if excerpts.iter().any(|excerpt| excerpt.scales.len() == 1) => return None,
+        Lesson::Pairs => return None,
+        // These are known by their values, which must stay.
+        Lesson::Noise(Noise::None | Noise::Mask(_) | Noise::SaltPepper(_)) => return Some(1.0),
+        Lesson::Noise(_) => 1.0,
+        Lesson::Alone => {
+            let noises = excerpts.iter().filter_map(|excerpt| excerpt.noise.as_ref());
+            median(noises.map(|(_, profile)| profile.in_brightness()))
+        }
+    };
+    let (least, most) = ImageModel::FADINGS.into_inner();
+    Some((3_f64.sqrt() / f64::from(brightness)).min(most).max(least))
 }
 
 /// An amplitude that nearly all training inputs stay within.

@@ -12,7 +12,7 @@ const DESIGN: usize = 32;
 /// A filter that gives white noise a spectrum, and a deviation.
 #[derive(Clone, Debug)]
 pub(super) struct Grain {
-    deviation: f32,
+    pub deviation: f32,
     /// Of unit energy. `None` leaves the noise white.
     taps: Option<[f32; TAPS * TAPS]>,
 }

@@ -116,6 +116,12 @@ impl Profile {
         Self { variances: levels.0.iter().map(|estimate| estimate.variance).collect(), grains }
     }
 
+    /// The noise's deviation in brightness, over that in a channel: from 1 if the channels' noises
+    /// are independent, to the root of 3 if they are one.
+    pub(crate) fn in_brightness(&self) -> f32 {
+        self.grains[0].deviation
+    }
+
     /// The same noise, for values read at the scales `to` instead of `from`.
     pub(crate) fn rescaled(&self, from: &[Scale], to: &[Scale]) -> Self {
         let line = |((line, from), to): ((&Line, &Scale), &Scale)| {

@@ -89,6 +89,30 @@ fn a_constant_channel_stays_exactly_and_equal_channels_stay_equal() {
 }
 
 #[test]
+fn a_colour_network_denoises_lone_channels() {
+    let (plane, colour) = (grey(100, 100), Shape { channels: 3, ..grey(100, 100) });
+    let (clean, impulses) = (scene(plane), Noise::SaltPepper(0.1));
+    // As in a photograph, the channels have most of their detail in common.
+    let mix = |(tint, shade): (&f32, &f32)| 0.2 * tint + 0.8 * shade;
+    let tinted: Vec<_> = scene(colour).iter().zip(clean.iter().cycle()).map(mix).collect();
+    for (lesson, noise, taught) in [
+        (Lesson::Noise(NOISE), NOISE, &tinted),
+        (Lesson::Noise(Noise::Poisson(50.0)), Noise::Poisson(50.0), &tinted),
+        (Lesson::Noise(impulses), impulses, &tinted),
+        (Lesson::Alone, NOISE, &noisy(&tinted, NOISE, 2)),
+    ] {
+        let model = learn(lesson, &[page(colour, taught)], "unet:24x1", 200);
+        let model = ImageModel::from_file(&model.to_file().unwrap()).unwrap();
+        let (lone, blank) = (noisy(&clean, noise, 1), vec![0.0; clean.len()]);
+        let gained = gain(&model, &page(plane, &lone), &page(plane, &clean));
+        assert!(model.network(1).is_none() && gained > 7.0, "{lesson:?}: {gained} dB");
+        let found = values(&denoised(&model, &page(colour, &[&blank[..], &lone, &blank].concat())));
+        let error = error_below(&page(plane, &found[10_000..20_000]), &clean, 0);
+        assert!(found[..10_000] == blank && error < 0.05, "{lesson:?}: {error}");
+    }
+}
+
+#[test]
 fn a_missing_or_hot_pixel_spoils_nothing_else() {
     let shape = grey(128, 128);
     let mut damaged = noisy(&scene(shape), NOISE, 1);
