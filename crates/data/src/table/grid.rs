@@ -34,8 +34,12 @@ enum EmptyRows {
 
 impl Grid {
     pub(super) fn new(bytes: Vec<u8>, header: Header) -> Result<Self, Problem> {
-        let (text, encoding) = source::decode(bytes)?;
+        let (mut text, encoding) = source::decode(bytes)?;
         let layout = Layout::find(&text, header)?;
+        if layout.has_row_names {
+            // The writer takes it out again.
+            text.insert_str(layout.start, &layout.missing_name());
+        }
         let mut grid = Self::index(text, encoding, layout, EmptyRows::LeftOut)?;
         if grid.empty_rows > 0 && grid.empty_rows as f64 <= 3.0 * grid.rows_of_gaps_by_chance() {
             grid = Self::index(grid.text, encoding, layout, EmptyRows::Gaps)?;

@@ -59,7 +59,17 @@ pub(super) fn is_present(rows: &[Row], width: usize) -> bool {
     let is_pandas = counts && (heads.len() >= 3 || heads.len() == 2 && unlike > 0);
     let are_years = heads.iter().all(|head| (1800.0..2200.0).contains(&head.1));
     let enough = if are_years { 2 } else { 3 };
-    is_pandas || rises && heads.len() >= enough && 4 * unlike >= 3 * heads.len()
+    // Years may stand above values of their own size, which do not step as a calendar does.
+    let steps_evenly = |row: &Row| {
+        let values: Vec<_> = heads.iter().map(|head| number::guess(row.cell(head.0))).collect();
+        let steps_by = |step| values.windows(2).all(|pair| pair[0].map(|x| x + step) == pair[1]);
+        [1.0, 5.0, 10.0, -1.0].into_iter().any(steps_by)
+    };
+    let is_calendar = are_years
+        && heads.len() >= 3
+        && steps_evenly(first)
+        && 4 * rest.iter().filter(|row| steps_evenly(row)).count() < rest.len();
+    is_pandas || is_calendar || rises && heads.len() >= enough && 4 * unlike >= 3 * heads.len()
 }
 
 /// Whether a cell is a number or a date, which names seldom are.

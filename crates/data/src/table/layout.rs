@@ -5,6 +5,7 @@ use super::record::{self, BLANKS, Cells, Fault};
 use super::{MAX_COLUMNS, number, words};
 use crate::Problem;
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 /// Rows that decide the layout, unless they take more than `SAMPLE_BYTES`.
 pub(super) const SAMPLE_ROWS: usize = 200;
@@ -22,6 +23,8 @@ pub(super) struct Layout {
     /// The line of that byte.
     pub line: u64,
     pub has_header: bool,
+    /// The header has no cell for the first column, as R's `write.table` saves row names.
+    pub has_row_names: bool,
 }
 
 /// A row of the sample. It is not empty.
@@ -46,8 +49,17 @@ impl Row<'_> {
 }
 
 impl Layout {
+    /// What the header lacks at its start: an empty cell above row names, or nothing.
+    pub(super) fn missing_name(&self) -> String {
+        if self.has_row_names {
+            format!("\"\"{}", char::from(self.separator))
+        } else {
+            String::new()
+        }
+    }
+
     pub(super) fn find(text: &str, header: Header) -> Result<Self, Problem> {
-        let sample = match Sample::declared(text) {
+        let sample = match Sample::declared(text).or_else(|| Sample::of_quoted_words(text)) {
             Some(sample) => sample,
             None => Sample::best(text)?,
         };
@@ -59,11 +71,13 @@ impl Layout {
             ));
         }
         let mut first = (0..rows.len()).find(|&at| !is_title(&rows[at..], width)).unwrap_or(0);
-        let has_header = match header {
-            Header::Guess => header::is_present(&rows[first..], width),
-            Header::Present => true,
-            Header::Absent => false,
-        };
+        let is_unlike = header != Header::Absent && header::is_present(&rows[first..], width);
+        let has_row_names = header != Header::Absent
+            && !is_unlike
+            && first > 0
+            && has_row_names(text, &rows[first - 1..], width)?;
+        first -= usize::from(has_row_names);
+        let has_header = is_unlike || has_row_names || header == Header::Present;
         // Several cells right above the data are a header or a row that does not fit, not a title.
         let is_misfit = |above: &Row| above.width >= 2 && !above.cell(0).starts_with('#');
         let width = match first.checked_sub(1).map(|above| &rows[above]) {
@@ -77,8 +91,27 @@ impl Layout {
         if width > MAX_COLUMNS {
             return Err(Fault::Wide.at(line));
         }
-        Ok(Self { separator: sample.separator, width, start, line, has_header })
+        Ok(Self { separator: sample.separator, width, start, line, has_header, has_row_names })
     }
+}
+
+/// Whether the first of `rows` names all columns but the first. Only R's quotes show that it is not
+/// the last name that is missing.
+fn has_row_names(text: &str, rows: &[Row], width: usize) -> Result<bool, Problem> {
+    let (header, data) = (&rows[0], &rows[1..]);
+    let mut names = HashSet::new();
+    let is_one_short = header.cells.len() + 1 == width
+        && header.width >= 2
+        && !header.cell(0).starts_with('#')
+        && !data[0].follows_blank
+        && data.iter().all(|row| row.cells.len() == width && names.insert(row.cell(0)));
+    let is_quoted = rows.iter().all(|row| text[row.start..].starts_with('"'));
+    if is_one_short && !is_quoted && data.len() > 1 && header.numbers() == 0 {
+        let fault = Fault::Ragged { found: width, expected: width - 1 };
+        let cause = format!("{fault}; name each column, which for R's row names means the first");
+        return Err(Problem::Line { line: data[0].line, cause });
+    }
+    Ok(is_one_short && is_quoted)
 }
 
 /// Whether the first of `rows` stands above the table.
@@ -138,6 +171,12 @@ impl<'a> Sample<'a> {
         let mut sample = Self::cut(text, separator);
         sample.rows.retain(|row| row.line > 1);
         Some(sample)
+    }
+
+    /// Follows a first line such as `"a" "b"`, which R writes, whatever else the cells below hold.
+    fn of_quoted_words(text: &'a str) -> Option<Self> {
+        let (_, rest) = without_mark(text).lines().next()?.strip_prefix('"')?.split_once('"')?;
+        rest.starts_with(" \"").then(|| Self::cut(text, BLANKS))
     }
 
     fn best(text: &'a str) -> Result<Self, Problem> {

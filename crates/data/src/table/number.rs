@@ -130,7 +130,11 @@ fn long(cell: &str, tail: &[u8], fraction: usize, mark: DecimalMark) -> Option<(
 /// With a unit, grouped thousands, a typeset minus or an accountant's brackets.
 fn dressed(cell: &str, mark: DecimalMark) -> Option<Numeral> {
     if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
-        return None;
+        // Excel's format for accounts shows zero as `$ -`.
+        let is_zero = |&(unit, rest): &(Unit, &str)| unit.sign != '%' && rest.trim() == "-";
+        let (unit, _) =
+            Some(cell).filter(|cell| cell.contains('-')).and_then(split_unit).filter(is_zero)?;
+        return Some(Numeral { unit: Some(unit), ..Numeral::default() });
     }
     // Spreadsheets write `="007"` and `'007` to keep a number as it was typed.
     let kept = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));

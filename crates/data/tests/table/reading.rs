@@ -104,6 +104,9 @@ fn a_header_is_told_from_data() {
         (",x,x,x_2,\"y\n(mm)\"\n0,1,2,3,4\n", "column 1|x|x_3|x_2|y (mm)"),
         ("0,1,2\n0,5,1\n3,1,0\n", "0|1|2"),
         ("land,2019,2020\na,5,7\nb,6,9\nc,1,2\n", "land|2019|2020"),
+        ("land,2019,2020,2021\na,1682,2065,1667\nb,2048,1926,2040\n", "land|2019|2020|2021"),
+        ("2019,2020,2021\n1990,1991,1992\n2001,2002,2003\n", "column 1|column 2|column 3"),
+        ("\"x\" \"town\"\n1 \"Bath, UK\"\n2 \"Troy, NY\"\n", "x|town"),
         ("0,1\n0.5,2.5\n1.5,3.5\n", "0|1"),
         ("land,2019,2020,2021\na,1.5,2.5,3.5\nb,4.5,5.5,6.5\n", "land|2019|2020|2021"),
         ("x,y,\n1,2,3\n4,5,6\n", "x|y|column 3"),
@@ -197,4 +200,10 @@ fn wide_tables_work_and_limits_are_refused_at_once() {
         endless.unwrap_err().to_string(),
         "t: line 1: it is longer than the limit of 16 MiB"
     );
+}
+
+#[test]
+fn an_accountants_dash_is_zero() {
+    assert_eq!(columns("x,y\n $-   ,1\n\" $1,200.50 \",2\n").unwrap()[0], "0 1200.5");
+    assert_eq!(columns("x;y\n-   €;1\n2,50 €;2\n-;3\n").unwrap()[0], "0 2.5 NaN");
 }

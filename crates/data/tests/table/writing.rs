@@ -1,7 +1,7 @@
 //! Writing back: only what was asked for changes.
 
 use crate::support::*;
-use limpid_data::table::{Edits, Format, Value};
+use limpid_data::table::{Edits, Format, RowStream, Value};
 use std::io::Read;
 
 fn plain(bytes: Vec<u8>) -> Vec<u8> {
@@ -118,4 +118,20 @@ fn fractions_are_kept_on_request() {
     );
     read.keep_fractions(1);
     assert_eq!(written_as(&read, Format::Text, &edits()), b"a,b\n1,1\n2,2.25\n");
+}
+
+#[test]
+fn the_header_above_row_names_stays_one_name_short() {
+    for separator in ["\t", " ", ","] {
+        let saved = |text: &str| text.replace('|', separator).replace('\'', "\"");
+        let text = saved("'x'|'town'\n'1'|1.5|'Bath, UK'\n'2'|NA|'Troy, NY'\n'3'|4|'Bath, UK'\n");
+        assert_eq!(sheet(&text).names(), ["column 1", "x", "town"]);
+        let fill = |row, column| ((row, column) == (1, 1)).then_some(Value::Number(2.5));
+        assert_eq!(written(&text, &Edits::new().replace(fill)), text.replace("NA", "2.5"));
+        let added = written(&text, &Edits::new().add("y", |_| Value::Number(7.0)));
+        assert_eq!(sheet(added).names(), ["column 1", "x", "town", "y"]);
+        let stream = RowStream::new("t", text.as_bytes(), Default::default()).unwrap();
+        assert_eq!(stream.names(), ["column 1", "x", "town"]);
+    }
+    assert_refused("x\ty\nTP53\t1\t2\nMYC\t3\t4\n", "name each column");
 }

@@ -63,18 +63,20 @@ impl<'a> RowStream<'a> {
         in_file(path, || {
             let mut lines = Lines::new(reader)?;
             let layout = find_layout(&mut lines, options)?;
-            let Layout { separator, width, start, line, has_header } = layout;
+            let Layout { separator, width, start, line, has_header, .. } = layout;
             lines.pass(start, line - 1);
             let (mut ends, mut header, mut names) =
                 (Vec::new(), None, header::names(vec![""; width]));
             if has_header {
-                let record = record::cut(lines.whole(), separator, &mut ends)
-                    .map_err(|fault| fault.at(line))?;
-                let cells = Cells { text: lines.whole(), ends: &ends };
+                let missing = layout.missing_name();
+                let text = missing.clone() + lines.whole();
+                let record =
+                    record::cut(&text, separator, &mut ends).map_err(|fault| fault.at(line))?;
+                let cells = Cells { text: &text, ends: &ends };
                 cells.fit(width).map_err(|fault| fault.at(line))?;
                 names = header::names((0..width).map(|column| cells.get(column)));
-                header = Some(cells.text[..cells.span(width - 1).end].to_owned());
-                lines.pass(record.length, record.lines);
+                header = Some(text[missing.len()..cells.span(width - 1).end].to_owned());
+                lines.pass(record.length - missing.len(), record.lines);
             }
             let mut parser = Parser::new(separator, options.decimal_mark);
             parser.start(names, lines.whole());
@@ -187,6 +189,7 @@ fn find_layout(lines: &mut Lines, options: ReadOptions) -> Result<Layout, Proble
                     start: text.len(),
                     line: 1,
                     has_header: false,
+                    has_row_names: false,
                 });
             }
             let layout = Layout::find(text, options.header);

@@ -79,6 +79,7 @@ impl Writer<'_, '_> {
             None => &above[..above.len() - layout::without_mark(above).len()],
         });
         if grid.layout.has_header {
+            let (start, missing) = (out.len(), grid.layout.missing_name());
             let kept = self.kept.iter().map(|&column| self.sheet.names()[column].as_str());
             let names =
                 header::names(kept.chain(self.edits.added.iter().map(|(name, _)| name.as_str())));
@@ -88,6 +89,9 @@ impl Writer<'_, '_> {
                 |_| None,
                 names[self.kept.len()..].iter().map(|name| Value::Text(name)),
             );
+            if self.kept.first() == Some(&0) && out[start..].starts_with(&missing) {
+                out.replace_range(start..start + missing.len(), "");
+            }
         }
         out
     }
