@@ -15,7 +15,7 @@ rng = np.random.default_rng(0)
 
 
 def limpid(folder, arguments, **options):
-    subprocess.run([LIMPID, *arguments.split(), "--quiet", "--force"], cwd=folder, check=True, **options)
+    return subprocess.run([LIMPID, *arguments.split(), "--quiet", "--force"], cwd=folder, check=True, **options)
 
 
 def exported(folder, training):
@@ -48,6 +48,19 @@ def check_images(folder, flags, channels, sigma):
         ours = np.load(folder / "clean/noisy.npy").transpose(0, 3, 1, 2)
         assert np.abs(ours - image.transpose(2, 0, 1)).max() > 0.01
         yield np.abs(theirs - ours).max()
+
+
+def check_channel_noise(folder, channels, sigmas):
+    """The command measures each channel's noise, and the graph is told. A channel without is blank."""
+    save(folder / "train.npy", waves(120, 120, channels), 0)
+    session = exported(folder, "train.npy --noise gaussian:0.1 --arch unet:8x1")
+    sigmas = np.array(sigmas)
+    image = save(folder / "noisy.npy", waves(128, 128, 3) * (sigmas > 0), sigmas).transpose(2, 0, 1)[None]
+    said = limpid(folder, "denoise noisy.npy --model model --out clean --json", stdout=subprocess.PIPE)
+    measured = np.float32(json.loads(said.stdout)["files"][0]["channel_noise"])
+    assert np.allclose(measured, sigmas, rtol=0.15)
+    theirs = session.run(None, {"image": image, "channel_noise": measured})[0]
+    yield np.abs(theirs - np.load(folder / "clean/noisy.npy").transpose(0, 3, 1, 2)).max()
 
 
 def save_table(path, rows, numbers, levels, strange):
@@ -106,6 +119,8 @@ CASES = [
     (check_images, "--noise clipped:0.1 --arch conv:16,8,8", 1, 0),
     (check_images, "--noise poisson:30 --arch conv:6,6 --loss mse", 3, 0),
     (check_images, "--arch unet:8x1", 1, 0.1),
+    (check_channel_noise, 3, [0.02, 0.05, 0.2]),
+    (check_channel_noise, 1, [0.03, 0, 0.2]),
     (check_tables, "--dims 3", 400, 4, [2, 7]),
     (check_tables, "--arch dense:16,8,16", 400, 11, [3, 12, 2]),
     # No numbers; no categories, nor flags for gaps; and more levels than outputs.

@@ -30,7 +30,7 @@ pub enum Error {
     Targets,
     /// A model for colour met a single channel.
     #[error(
-        "the model is for colour, and this image lacks three channels that vary and differ; train on images like it too"
+        "the model is for colour, and this image is grey or has a blank channel; train on images like it too"
     )]
     NoGreyNetwork,
     /// The loss needs values from 0 to 1, which only known noise or pairs give.

@@ -59,6 +59,22 @@ impl Picture {
         }
     }
 
+    /// This picture with what `measure` finds in it. Where that is nothing in a colour picture, its
+    /// channels are tried apart: one may be blank but for a scale bar, beside others that are noisy.
+    pub(crate) fn measured<T>(self, measure: &impl Fn(&Self) -> Option<T>) -> Vec<(Self, T)> {
+        let channel = |at: usize| Self {
+            shape: Shape { channels: 1, ..self.shape },
+            channels: at..at + 1,
+            range: self.range,
+            means: vec![self.means[at]],
+        };
+        match measure(&self) {
+            Some(found) => vec![(self, found)],
+            None if self.shape.channels == 1 => Vec::new(),
+            None => self.channels.clone().flat_map(|at| channel(at).measured(measure)).collect(),
+        }
+    }
+
     pub(crate) fn pixels(&self) -> usize {
         self.shape.height * self.shape.width
     }

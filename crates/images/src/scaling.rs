@@ -87,6 +87,10 @@ impl Scaling {
         Some(by_noise(&picture.means, &deviations?))
     }
 
+    pub(crate) fn follows_noise(self) -> bool {
+        !matches!(self, Self::Range { .. })
+    }
+
     pub(crate) fn is_valid(self) -> bool {
         let positive = |value: f64| value.is_normal() && value > 0.0;
         match self {

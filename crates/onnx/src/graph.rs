@@ -38,11 +38,12 @@ impl Graph {
         Value(name.to_owned())
     }
 
-    /// An input of one number, which callers may leave out.
-    pub(crate) fn optional_input(&mut self, name: &str, default: f32) -> Value {
-        let tensor = Tensor { float_data: vec![default], ..tensor(Element::Float, &[]) };
+    /// An input of floats which callers may leave out, and which is then one number.
+    pub(crate) fn optional_input(&mut self, name: &str, axes: &[Axis], default: f32) -> Value {
+        let tensor =
+            Tensor { float_data: vec![default], ..tensor(Element::Float, &vec![1; axes.len()]) };
         self.proto.initializer.push(Tensor { name: name.to_owned(), ..tensor });
-        self.input(name, Element::Float, &[])
+        self.input(name, Element::Float, axes)
     }
 
     pub(crate) fn output(&mut self, value: &Value, name: &str, element: Element, axes: &[Axis]) {

@@ -10,7 +10,8 @@ use limpid_images::{ImageModel, Scaling};
 ///
 /// Both are `[batch, channels, height, width]` of any size, in the units of the training images.
 /// The grey network takes any number of channels, each alone. A model that scales by the noise has
-/// a second input, `noise`: its deviation, which is that of training if left out.
+/// two optional inputs: `noise`, its deviation, which is otherwise that of training; and
+/// `channel_noise`, one for each channel, which overrides it. A channel with a deviation of 0 stays.
 pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error> {
     let network = model.network(channels).ok_or(Error::NoNetwork(channels))?;
     let colours = if channels == 1 { Axis::Free("channels") } else { Axis::Fixed(channels) };
@@ -19,7 +20,10 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     let image = graph.input("image", Element::Float, &axes);
     let (offset, unit) = scale(graph, model.scaling(), &image);
     let centred = graph.op("Sub", &[&image, &offset]);
-    let scaled = graph.op("Div", &[&centred, &unit]);
+    let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
+    let is_noisy = graph.op("Greater", &[&unit, &zero]);
+    let divisor = graph.op("Where", &[&is_noisy, &unit, &one]);
+    let scaled = graph.op("Div", &[&centred, &divisor]);
 
     let (shape, reach) = (graph.op("Shape", &[&image]), network.architecture().reach());
     let period = reach.map_or(1, |reach| reach.period);
@@ -100,8 +104,12 @@ fn scale(graph: &mut Graph, scaling: Scaling, image: &Value) -> (Value, Value) {
     let mean = [3, 2].into_iter().fold(image.clone(), |values, axis| {
         graph.op_with("ReduceMean", &[&values], &[Setting::List("axes", &[axis])])
     });
-    let (noise, deviations) =
-        (graph.optional_input("noise", deviation as f32), graph.float(Scaling::UNIT));
+    let all = graph.optional_input("noise", &[], deviation as f32);
+    let each = graph.optional_input("channel_noise", &[Axis::Free("deviations")], -1.0);
+    let (each, [zero, deviations]) =
+        (graph.reshape(&each, &[-1, 1, 1]), [0.0, Scaling::UNIT].map(|value| graph.float(value)));
+    let left_out = graph.op("Less", &[&each, &zero]);
+    let noise = graph.op("Where", &[&left_out, &all, &each]);
     (mean, graph.op("Mul", &[&noise, &deviations]))
 }
 

@@ -46,6 +46,9 @@ pub(crate) struct Entry {
     pub changed: bool,
     /// The deviation that the noise was taken to have, as a mean over the pages.
     noise: Option<f64>,
+    /// The same for each channel, of a file with one page and several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel_noise: Option<Vec<f64>>,
     scores: Option<Scores>,
     #[serde(skip)]
     views: Option<Views>,
@@ -103,6 +106,7 @@ impl Begun<'_> {
             pages: denoised.len(),
             changed: treatments.iter().any(|&treatment| treatment != Treatment::Unchanged),
             noise: Some(mean(noise)).filter(|noise| noise.is_finite()),
+            channel_noise: None,
             scores: scores.transpose()?,
             views: self
                 .crop

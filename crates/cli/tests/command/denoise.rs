@@ -249,3 +249,18 @@ fn names_need_not_be_text() {
         assert!(out.exists());
     }
 }
+
+#[test]
+fn light_that_rounding_takes_is_told() {
+    let folder = Folder::with_model();
+    // A photon in about one pixel in five.
+    let photon = |value: &f32| f32::from(*value > 0.75) / 255.0;
+    let photons: Vec<_> = waves(100, 100, 0.25, 1).iter().map(photon).collect();
+    folder.write("in/dim.png", png(&photons, 100, 255));
+    folder.waves("in/bright.png", 0.005, 1);
+    let said = String::from_utf8(folder.run("denoise in --model m --out out").stderr).unwrap();
+    assert!(
+        said.contains("dim.png: the result is too faint") && !said.contains("bright"),
+        "{said}"
+    );
+}

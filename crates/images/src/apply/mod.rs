@@ -75,13 +75,32 @@ impl<'a> Denoiser<'a> {
         pages.par_iter_mut().map(|page| self.page(page, &|share| progress(share / count))).collect()
     }
 
+    /// The deviation that each channel's noise would be taken to have, in the page's units, or 0 for
+    /// a channel that would stay. `None` from a model that scales by the range.
+    pub fn channel_noise(&self, page: &Page) -> Option<Vec<f64>> {
+        self.scaling.follows_noise().then(|| {
+            let mut deviations = vec![0.0; page.shape().channels];
+            for (picture, scales) in self.noisy(page) {
+                for (channel, scale) in picture.channels.zip(scales.iter().cycle()) {
+                    deviations[channel] = scale.unit / Scaling::UNIT;
+                }
+            }
+            deviations
+        })
+    }
+
+    /// The pictures of `page` that are to be denoised, each with its channels' scales.
+    fn noisy(&self, page: &Page) -> Vec<(Picture, Vec<Scale>)> {
+        let colour = if self.colour.is_some() { Colour::Together } else { Colour::Apart };
+        let scales = |picture: &Picture| self.scaling.scales(picture, page);
+        Picture::all(page, colour)
+            .into_iter()
+            .flat_map(|picture| picture.measured(&scales))
+            .collect()
+    }
+
     fn page(&self, page: &mut Page, progress: &(dyn Fn(f64) + Sync)) -> Result<Treatment, Error> {
-        let pictures = Picture::all(
-            page,
-            if self.colour.is_some() { Colour::Together } else { Colour::Apart },
-        );
-        let scaled = |picture| Some((picture, self.scaling.scales(picture, page)?));
-        let noisy: Vec<_> = pictures.iter().filter_map(scaled).collect();
+        let noisy = self.noisy(page);
         if noisy.is_empty() {
             progress(1.0);
             return Ok(Treatment::Unchanged);
@@ -95,9 +114,7 @@ impl<'a> Denoiser<'a> {
         }
         let units = noisy.iter().flat_map(|(_, scales)| scales).map(|scale| scale.unit);
         let noise = units.clone().sum::<f64>() / units.count() as f64 / Scaling::UNIT;
-        Ok(Treatment::Denoised {
-            noise: (!matches!(self.scaling, Scaling::Range { .. })).then_some(noise),
-        })
+        Ok(Treatment::Denoised { noise: self.scaling.follows_noise().then_some(noise) })
     }
 
     /// The network for `picture`, and the scales at which it is to see it.

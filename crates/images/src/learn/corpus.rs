@@ -103,21 +103,17 @@ impl Corpus {
     }
 
     fn excerpts(&self, page: &Page, target: Option<&Page>, most: usize) -> Vec<Excerpt> {
-        let mut excerpts = Vec::new();
-        for picture in Picture::all(page, Colour::Together) {
-            let mut noise = None;
-            if self.lesson == Lesson::Alone {
-                let windows = windows(&picture, page);
-                noise = Levels::measure(&windows).map(|levels| {
-                    (
-                        levels.measurement(picture.range[1] - picture.range[0]),
-                        Profile::new(&levels, &windows),
-                    )
-                });
-                if noise.is_none() {
-                    continue;
-                }
+        let noise = |picture: &Picture| {
+            if self.lesson != Lesson::Alone {
+                return Some(None);
             }
+            let windows = windows(picture, page);
+            let levels = Levels::measure(&windows)?;
+            let measurement = levels.measurement(picture.range[1] - picture.range[0]);
+            Some(Some((measurement, Profile::new(&levels, &windows))))
+        };
+        let (pictures, mut excerpts) = (Picture::all(page, Colour::Together), Vec::new());
+        for (picture, noise) in pictures.into_iter().flat_map(|picture| picture.measured(&noise)) {
             let (scales, fixed_range) = (picture.centred(), fixed_range(page, picture.range));
             let target =
                 target.map(|target| (target, super::pairs::target_scales(&picture, page, target)));

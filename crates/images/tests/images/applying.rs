@@ -113,6 +113,27 @@ fn a_colour_network_denoises_lone_channels() {
 }
 
 #[test]
+fn a_scale_bar_in_a_blank_channel_does_not_hide_the_others_noise() {
+    let (shape, len) = (Shape { channels: 3, ..grey(100, 100) }, 100 * 100);
+    let (mut clean, mut found) = (scene(shape), noisy(&scene(shape), NOISE, 1));
+    for values in [&mut clean, &mut found] {
+        values[2 * len..].fill(0.0);
+        values[2 * len..][9010..9050].fill(1.0);
+    }
+    let (clean, noisy) = (page(shape, &clean), page(shape, &found));
+    let of_colour = learn(Lesson::Noise(NOISE), &[page(shape, &scene(shape))], "unet:24x1", 200);
+    let its_own = learn(Lesson::Alone, std::slice::from_ref(&noisy), "unet:12x1", 100);
+    for model in [of_colour, its_own] {
+        assert!(gain(&model, &noisy, &clean) > 5.0);
+        assert_eq!(values(&denoised(&model, &noisy))[2 * len..], found[2 * len..]);
+        let [red, green, blue] = model.denoiser().channel_noise(&noisy).unwrap()[..] else {
+            panic!()
+        };
+        assert!((red - 0.1).abs() < 0.01 && (green - 0.1).abs() < 0.01 && blue == 0.0);
+    }
+}
+
+#[test]
 fn a_missing_or_hot_pixel_spoils_nothing_else() {
     let shape = grey(128, 128);
     let mut damaged = noisy(&scene(shape), NOISE, 1);

@@ -1,5 +1,6 @@
 //! Taking files through a denoiser, a few at a time.
 
+use super::counts::Counts;
 use crate::console::Console;
 use crate::images::{Found, Partners, displayed};
 use crate::report::{Entry, Report, Showing};
@@ -22,6 +23,8 @@ pub(super) struct Archive<'a> {
     pub references: Option<&'a Partners>,
     /// The number of files whose pictures the report shows.
     pub shown: usize,
+    /// Whether entries are to have each channel's noise, which takes a second measurement.
+    pub detailed: bool,
 }
 
 impl Archive<'_> {
@@ -40,7 +43,8 @@ impl Archive<'_> {
             } else {
                 Showing::Figures
             };
-            self.file(file, showing, &advance)
+            let warn = |warning| progress.suspend(|| console.warn(warning));
+            self.file(file, showing, &advance, &warn)
                 .map_err(|error| progress.suspend(|| console.error(&error)))
                 .ok()
         };
@@ -68,6 +72,7 @@ impl Archive<'_> {
         file: &Found,
         showing: Showing,
         advance: &(dyn Fn(f64) + Sync),
+        warn: &dyn Fn(String),
     ) -> Result<Entry> {
         let name = || file.path.display().to_string();
         let mut image = ImageFile::read(&file.path)?;
@@ -77,6 +82,13 @@ impl Archive<'_> {
         };
         let entry = Report::begin(&file.name, image.pages(), references.as_deref(), showing)
             .with_context(name)?;
+        let channel_noise = match (image.pages(), &self.denoiser) {
+            ([page], Some(denoiser)) if self.detailed && page.shape().channels > 1 => {
+                denoiser.channel_noise(page)
+            }
+            _ => None,
+        };
+        let counts = Counts::of(image.pages());
         let treatments = match &self.denoiser {
             Some(denoiser) => {
                 denoiser.denoise_with(image.pages_mut(), advance).with_context(name)?
@@ -93,6 +105,11 @@ impl Archive<'_> {
             }
             image.write(out).map_err(io::Error::other)
         })?;
-        entry.finish(image.pages(), &treatments)
+        if let Some(loss) = counts.loss(image.pages(), &treatments) {
+            warn(format!("{}: {loss}", name()));
+        }
+        let mut entry = entry.finish(image.pages(), &treatments)?;
+        entry.channel_noise = channel_noise;
+        Ok(entry)
     }
 }

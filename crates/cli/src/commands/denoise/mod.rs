@@ -1,6 +1,7 @@
 //! `limpid denoise`.
 
 mod archive;
+mod counts;
 mod shard;
 
 use crate::console::{Console, count};
@@ -103,7 +104,13 @@ impl Denoise {
         let denoiser =
             chosen.model.as_ref().map(|model| model.denoiser().with_passes(chosen.passes));
         let shown = if self.report.is_some() { Report::MOST_PICTURES } else { 0 };
-        let archive = Archive { denoiser, out: &self.out, references: references.as_ref(), shown };
+        let archive = Archive {
+            denoiser,
+            out: &self.out,
+            references: references.as_ref(),
+            shown,
+            detailed: console.json,
+        };
         let mut report = Report::new("Denoised images", &chosen.training);
         report.entries = archive.denoise(console, &files);
         if let Some(path) = &self.report {
@@ -215,10 +222,11 @@ impl Denoise {
         if let Some(scores) = scores {
             console.note(scores);
         }
+        let folder = self.out.join("");
         let line = format_args!(
             "Wrote {} to {} in {seconds:.1} s",
             count(entries.len(), "file"),
-            self.out.display()
+            folder.display()
         );
         let steps = report.curve.as_ref().filter(|_| self.model.is_none()).map(|curve| curve.steps);
         console.summary(
