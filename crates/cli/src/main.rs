@@ -35,7 +35,7 @@ Examples:
   limpid train photos/ --noise gaussian:0.1 --out photos.safetensors
   limpid denoise scan.tif --model photos.safetensors --out clean/
   limpid impute survey.csv --out filled.csv
-  tail -f readings.csv | limpid watch";
+  tail -n +1 -f readings.csv | limpid watch";
 
 fn main() -> ExitCode {
     let Arguments { command, console, machine } = Arguments::parse();

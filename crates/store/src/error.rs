@@ -24,6 +24,16 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// The file is one of Limpid's, of another kind.
+    #[error("{}: it is a {found}, not a {expected}", path.display())]
+    OtherFile {
+        /// The file.
+        path: PathBuf,
+        /// What it should have been.
+        expected: &'static str,
+        /// What it is.
+        found: String,
+    },
     /// A later release wrote the file.
     #[error("{}: its format is {found}, and this Limpid reads up to {known}; upgrade it", path.display())]
     Newer {

@@ -108,6 +108,9 @@ impl ModelFile {
         }
         let mut bytes = Vec::new();
         file.take(Self::MOST_BYTES).read_to_end(&mut bytes).map_err(Error::io(path))?;
+        if let Some(found) = crate::state::kind_of(&bytes) {
+            return Err(Error::OtherFile { path: path.to_owned(), expected: "model", found });
+        }
         let (_, metadata) =
             SafeTensors::read_metadata(&bytes).map_err(|cause| unreadable(cause.into()))?;
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));

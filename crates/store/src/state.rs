@@ -44,3 +44,9 @@ impl StateFormat {
         format!("limpid {}\n", self.kind)
     }
 }
+
+/// The kind that a file's first line names, if it is a saved state.
+pub(crate) fn kind_of(file: &[u8]) -> Option<String> {
+    let kind = file.strip_prefix(b"limpid ")?.split(|&byte| byte == b'\n').next()?;
+    (kind.len() <= 40).then(|| kind.escape_ascii().to_string())
+}

@@ -9,6 +9,9 @@ use limpid_data::table::{Edits, Format, Sheet};
 use limpid_store::{Durability, write_atomically};
 use std::path::{Path, PathBuf};
 
+/// Names that promise another program's format.
+const FOREIGN_ENDINGS: [&str; 6] = ["xlsx", "xls", "ods", "parquet", "feather", "json"];
+
 /// A table in, and a table out.
 #[derive(Args)]
 pub(crate) struct Files {
@@ -24,6 +27,11 @@ pub(crate) struct Files {
 impl Files {
     /// Refuses, before any work is done, an output that cannot be written.
     pub(super) fn prepare(&self, model: Option<&Path>, console: &Console) -> Result<()> {
+        let ending = self.out.extension().unwrap_or_default().to_ascii_lowercase();
+        if FOREIGN_ENDINGS.iter().any(|&foreign| ending == foreign) {
+            let (out, ending) = (self.out.display(), ending.display());
+            console.warn(format_args!("{out} will hold plain text, as .{ending} is not written"));
+        }
         if !is_standard(&self.out) {
             self.overwrite.guard(model.into_iter().chain([self.table.as_path()])).prepare(&self.out)
         } else if console.json {

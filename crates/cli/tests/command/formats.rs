@@ -60,3 +60,10 @@ fn a_watch_state_of_format_1_goes_on() {
     let events = folder.run("watch more.csv --state watch.state").stdout;
     assert!(String::from_utf8(events).unwrap().starts_with(r#"{"event":"anomaly","row":61,"#));
 }
+
+#[test]
+fn a_saved_state_is_named_when_it_is_given_for_a_model() {
+    let folder = format_1();
+    assert!(folder.fail("info watch.state").contains("it is a watch state, not a model"));
+    assert!(folder.fail("info stopped.safetensors.checkpoint").contains("it is a checkpoint"));
+}

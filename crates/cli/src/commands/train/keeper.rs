@@ -116,7 +116,7 @@ impl Observer for Keeper<'_> {
                 let path = self.path.display();
                 self.console.warn(format_args!(
                     "stopped at step {}, and saved {path}; add --resume to go on",
-                    step.number
+                    self.checkpoint.curve.steps
                 ));
             }
             std::process::exit(INTERRUPTED);
