@@ -107,3 +107,26 @@ fn a_scan_that_is_cut_short_is_refused_though_an_end_marker_follows() {
         }
     }
 }
+
+#[test]
+fn a_large_page_is_encoded_in_bands_to_the_same_pixels() {
+    use ColorType::{Cmyk, Luma, Rgb};
+    // More bands than there are restart markers, a last one cut short, and one row of blocks in each.
+    for (colour, channels, size) in
+        [(Luma, 1, (515, 1301)), (Rgb, 3, (9001, 27)), (Cmyk, 4, (3, 8200))]
+    {
+        let pixels = usize::from(size.0) * usize::from(size.1);
+        let mut file =
+            open(&jpeg(size, colour, &crate::noise(pixels * channels, 1), |_| {})).unwrap();
+        change(&mut file, |value| value / 2.0);
+        let planes = values(&file.pages()[0]);
+        let sample = |at: usize| planes[at % channels * pixels + at / channels] as u8;
+        let (samples, mut whole): (Vec<_>, _) =
+            ((0..planes.len()).map(sample).collect(), Vec::new());
+        Encoder::new(&mut whole, 95).encode(&samples, size.0, size.1, colour).unwrap();
+        assert!(
+            open(&written(&file)).unwrap().pages() == open(&whole).unwrap().pages(),
+            "{size:?}"
+        );
+    }
+}

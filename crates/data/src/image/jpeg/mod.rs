@@ -1,11 +1,12 @@
 //! JPEG files. Pixels stay as they are stored, and the EXIF block that turns them goes with them.
 
+mod encode;
+
 use super::limits::Allowance;
 use super::page::{Layout, Page};
 use super::{Sink, Source, tiff};
 use crate::scalar::Kind;
 use crate::{Problem, Shape};
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Read;
 use zune_jpeg::JpegDecoder;
@@ -13,8 +14,6 @@ use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
-
-const QUALITY: u8 = 95;
 
 /// A block of 64 pixels takes at least a bit, and stands for up to four channels.
 const BEST_RATIO: u64 = 64 * 8 * 4;
@@ -97,19 +96,7 @@ impl Form {
             // Encoding it again could only do harm.
             return Ok(out.write_all(&self.file)?);
         }
-        let Shape { channels, height, width } = page.shape();
-        let colours = match channels {
-            1 => ColorType::Luma,
-            3 => ColorType::Rgb,
-            _ => ColorType::Cmyk,
-        };
-        let mut fresh = Vec::new();
-        let mut encoder = Encoder::new(&mut fresh, QUALITY);
-        encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
-        encoder
-            .encode(page.bytes(), width as u16, height as u16, colours)
-            .map_err(|error| Problem::Format(error.to_string()))?;
-
+        let fresh = encode::encode(page)?;
         let (old, (new, scans)) = (split(&self.file)?.0, split(&fresh)?);
         // The index of further pictures, such as previews and gain maps, goes with them.
         let kept = old.iter().filter(|s| s.is_metadata() && s.payload(ICC, b"MPF\0").is_none());
