@@ -46,7 +46,7 @@ pub(crate) struct Entry {
     pub changed: bool,
     /// The deviation that the noise was taken to have, as a mean over the pages.
     noise: Option<f64>,
-    /// The same for each channel, of a file with one page and several.
+    /// The same for each channel, if the file is one page of several channels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel_noise: Option<Vec<f64>>,
     scores: Option<Scores>,
