@@ -35,11 +35,10 @@ pub fn image_model(model: &ImageModel, channels: usize) -> Result<Vec<u8>, Error
     }
     let (tame, slopes) = fold(graph, &tame, model.taming().amplitude.into());
     let padded_shape = graph.op("Shape", &[&tame]);
-    let apart = match reach {
-        Some(_) => graph.ints(&[-1, channels as i64, 0, 0]),
-        None => graph.ints(&[-1, network.architecture().input().values() as i64]),
+    let pictures = match reach {
+        Some(_) => graph.reshape(&tame, &[-1, channels as i64, 0, 0]),
+        None => graph.reshape(&tame, &[-1, network.architecture().input().values() as i64]),
     };
-    let pictures = graph.op("Reshape", &[&tame, &apart]);
     let outputs = add_network(graph, network, &pictures)?;
     let outputs = graph.op("Reshape", &[&outputs, &padded_shape]);
     let (change, origin) = (graph.op("Sub", &[&outputs, &tame]), graph.ints(&[0; 4]));

@@ -44,7 +44,7 @@ pub(crate) struct Round {
 }
 
 impl Round {
-    pub(crate) fn untold(&self) -> usize {
+    fn untold(&self) -> usize {
         self.drawn.len() - self.told
     }
 
@@ -90,7 +90,7 @@ impl Queue {
 
     /// The batches that were sent, and that the loop has not been told of.
     pub(crate) fn waiting(&self) -> u64 {
-        (self.rounds.iter().map(Round::untold).sum::<usize>() / self.batch) as u64
+        untold_batches(&self.rounds, self.batch)
     }
 
     /// Those of them that the loop's network has learnt.
@@ -137,6 +137,11 @@ impl Queue {
         }
         Ok(())
     }
+}
+
+/// The batches of `rounds` that the loop has not been told of.
+pub(crate) fn untold_batches(rounds: &VecDeque<Round>, batch: usize) -> u64 {
+    (rounds.iter().map(Round::untold).sum::<usize>() / batch) as u64
 }
 
 /// The batches in a whole round: a power of two.

@@ -3,7 +3,7 @@
 use crate::device::Job;
 use crate::learner::{Learner, mean};
 use crate::lessons::Lessons;
-use crate::queue::{Queue, Round};
+use crate::queue::{Queue, Round, untold_batches};
 use crate::snapshot::RunState;
 use crate::{Device, Error, Observer, Rate, Settings, Snapshot, Step, Task};
 use limpid_models::{Engine, Network};
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
                 Learning::Away(RefCell::new(Queue::new(worker, sent, batch)))
             }
             None => {
-                summary.steps += (sent.iter().map(Round::untold).sum::<usize>() / batch) as u64;
+                summary.steps += untold_batches(&sent, batch);
                 latest.into_iter().for_each(|latest| *network = latest);
                 Learning::Here(Box::new(learner))
             }

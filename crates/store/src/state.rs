@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+/// A state's first line is this and its kind.
+const PREFIX: &str = "limpid ";
+
 /// One kind of saved state, at its latest format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StateFormat {
@@ -41,12 +44,12 @@ impl StateFormat {
     }
 
     fn mark(self) -> String {
-        format!("limpid {}\n", self.kind)
+        format!("{PREFIX}{}\n", self.kind)
     }
 }
 
 /// The kind that a file's first line names, if it is a saved state.
 pub(crate) fn kind_of(file: &[u8]) -> Option<String> {
-    let kind = file.strip_prefix(b"limpid ")?.split(|&byte| byte == b'\n').next()?;
+    let kind = file.strip_prefix(PREFIX.as_bytes())?.split(|&byte| byte == b'\n').next()?;
     (kind.len() <= 40).then(|| kind.escape_ascii().to_string())
 }

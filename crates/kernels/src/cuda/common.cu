@@ -66,6 +66,13 @@ template <int THREADS, class T> INLINE T block_sum(T value) {
     return value;
 }
 
+// The sum of `term(i)` for each `i` under `len`, shared out over the block, for each of its threads.
+template <int THREADS, class Term> INLINE float block_total(int len, Term term) {
+    float sum = 0;
+    for (int i = threadIdx.x; i < len; i += THREADS) sum += term(i);
+    return block_sum<THREADS>(sum);
+}
+
 // Keeps the random numbers for one purpose apart from those for another.
 enum class Purpose : unsigned { Normals, Uniforms, Signs, Patches };
 

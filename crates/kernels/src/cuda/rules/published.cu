@@ -29,9 +29,7 @@ template <int INPUTS, int HIDDEN, int OUTPUTS, Activation F, Activation G, bool 
     }
 
     static INLINE float dot(const float* a, const float* b, int len) {
-        float sum = 0;
-        for (int i = threadIdx.x; i < len; i += THREADS) sum += a[i] * b[i];
-        return block_sum<THREADS>(sum);
+        return block_total<THREADS>(len, [&](int i) { return a[i] * b[i]; });
     }
 
     // Calls `finish(column, sum)` with the sum of `term(row, column)` over the rows.

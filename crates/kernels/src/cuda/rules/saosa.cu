@@ -29,9 +29,8 @@ struct Forecast {
         const SaosaLayer layer = layers[blockIdx.y];
         if (int(blockIdx.x) * WARP >= layer.neurons) return;
         const float* sensitivity = sensitivities + layer.first_neuron;
-        float total = 0;
-        for (int i = threadIdx.x; i < layer.neurons; i += THREADS) total += sensitivity[i];
-        const float floor = fmaxf(floor_share * block_sum<THREADS>(total) / layer.neurons, 1e-20f);
+        const float total = block_total<THREADS>(layer.neurons, [&](int i) { return sensitivity[i]; });
+        const float floor = fmaxf(floor_share * total / layer.neurons, 1e-20f);
 
         const int neuron = blockIdx.x * WARP + threadIdx.x % WARP;
         const bool exists = neuron < layer.neurons;
@@ -61,9 +60,7 @@ struct Pace {
     float most_promise, most_shift;
 
     static INLINE float sum(const float* values, int len) {
-        float sum = 0;
-        for (int i = threadIdx.x; i < len; i += THREADS) sum += values[i];
-        return block_sum<THREADS>(sum);
+        return block_total<THREADS>(len, [&](int i) { return values[i]; });
     }
 
     INLINE void run() const {
